@@ -1,0 +1,8 @@
+// Compiles src/ to a fresh dist/, so that a removed source file leaves no stale output in the package.
+import { spawnSync } from 'node:child_process'
+import { chmodSync, rmSync } from 'node:fs'
+
+rmSync('dist', { recursive: true, force: true })
+const { status } = spawnSync('tsc', { stdio: 'inherit', shell: true })
+if (status !== 0) process.exit(status ?? 1)
+chmodSync('dist/cli/main.js', 0o755)
