@@ -1,0 +1,20 @@
+export * from './built-in.js'
+export { type Kind, type KindOptions, kind, type ObjectOf, type Scope } from './kind.js'
+export {
+  type Address,
+  type Condition,
+  conditionOf,
+  type Draft,
+  type Frozen,
+  fieldAt,
+  isRecord,
+  type KubeObject,
+  keyOf,
+  type Manifest,
+  type Metadata,
+  type UnknownObject,
+} from './object.js'
+export { type CustomObject, type PrinterColumn, type Resource, type ResourceOptions, resource } from './resource.js'
+export { immutable, keyedList, rule } from './schema.js'
+export { type LabelRequirement, type LabelSelector, type Labels, matcher, type Selection } from './selector.js'
+export { type WatchOptions, watched } from './watched.js'

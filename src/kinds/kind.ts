@@ -1,0 +1,72 @@
+import type { KubeObject, UnknownObject } from './object.js'
+import type { WatchOptions } from './watched.js'
+
+declare const objectType: unique symbol
+
+/** Names a kind of object and carries its TypeScript type. */
+export interface Kind<T extends KubeObject = KubeObject> {
+  readonly apiVersion: T['apiVersion']
+  readonly kind: T['kind']
+  readonly group: string
+  readonly version: string
+  readonly plural: string
+  readonly namespaced: boolean
+  /** Set by `watched()`. */
+  readonly watch?: WatchOptions
+  readonly [objectType]?: T
+}
+
+export type ObjectOf<K extends Kind> = NonNullable<K[typeof objectType]>
+
+export type Scope = 'Namespaced' | 'Cluster'
+
+export interface KindOptions {
+  /** The name in URLs and RBAC rules. The default follows English, as kubebuilder's does. */
+  readonly plural?: string
+  readonly scope?: Scope
+}
+
+/**
+ * Describes a kind that someone else defines. Give `T` literal `apiVersion` and `kind` types, so that the compiler can
+ * tell it from other kinds.
+ */
+export function kind<T extends KubeObject = UnknownObject>(
+  apiVersion: T['apiVersion'],
+  name: T['kind'],
+  options: KindOptions = {},
+): Kind<T> {
+  if (!/^([a-z0-9]([a-z0-9.-]*[a-z0-9])?\/)?[a-z][a-z0-9-]*$/.test(apiVersion)) {
+    throw new TypeError(`${JSON.stringify(apiVersion)} is not an apiVersion: write "group/version", or "v1"`)
+  }
+  if (!/^[A-Za-z][A-Za-z0-9-]*$/.test(name)) {
+    throw new TypeError(`${JSON.stringify(name)} is not a kind: use letters and digits, as in "ConfigMap"`)
+  }
+  return Object.freeze({
+    apiVersion,
+    kind: name,
+    group: groupOf(apiVersion),
+    version: apiVersion.slice(apiVersion.indexOf('/') + 1),
+    plural: options.plural ?? pluralOf(name),
+    namespaced: options.scope !== 'Cluster',
+  })
+}
+
+export function groupOf(apiVersion: string): string {
+  return apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')))
+}
+
+/** Equal for two descriptors of one kind and version. */
+export function kindId({ apiVersion, kind }: { readonly apiVersion: string; readonly kind: string }): string {
+  return `${apiVersion}/${kind}`
+}
+
+/** The name that kubectl and the server's errors use, such as `deployments.apps`. */
+export function resourceName({ plural, group }: Kind): string {
+  return group ? `${plural}.${group}` : plural
+}
+
+function pluralOf(name: string): string {
+  const singular = name.toLowerCase()
+  if (/(s|x|z|ch|sh)$/.test(singular)) return `${singular}es`
+  return /[^aeiou]y$/.test(singular) ? `${singular.slice(0, -1)}ies` : `${singular}s`
+}

@@ -1,0 +1,89 @@
+import type { ObjectMeta } from 'kubernetes-types/meta/v1.js'
+
+/** Read-only at every depth, as objects from the cache are at run time. */
+export type Frozen<T> = T extends object ? { readonly [Key in keyof T]: Frozen<T[Key]> } : T
+
+/** Metadata as the server sends it: the identity is always there. */
+export interface Metadata extends Frozen<ObjectMeta> {
+  readonly name: string
+  readonly uid: string
+  readonly resourceVersion: string
+}
+
+export interface KubeObject {
+  readonly apiVersion: string
+  readonly kind: string
+  readonly metadata: Metadata
+}
+
+/** An object of a kind that is known only at run time. */
+export interface UnknownObject extends KubeObject {
+  readonly [field: string]: unknown
+}
+
+/** An object as an author writes it: the server and the runtime fill in the identity and the status. */
+export type Draft<T extends KubeObject> = {
+  readonly [Field in keyof T as Exclude<Field, 'apiVersion' | 'kind' | 'metadata' | 'status'>]: T[Field]
+} & { readonly metadata?: Frozen<ObjectMeta> }
+
+/** A whole object as it stands in a file. */
+export interface Manifest {
+  readonly apiVersion: string
+  readonly kind: string
+  readonly metadata: Frozen<ObjectMeta> & { readonly name: string }
+  readonly [field: string]: unknown
+}
+
+export interface Condition {
+  readonly type: string
+  readonly status: 'True' | 'False' | 'Unknown'
+  readonly reason: string
+  readonly message: string
+  readonly lastTransitionTime: string
+  readonly observedGeneration?: number
+}
+
+export interface Address {
+  readonly name: string
+  readonly namespace?: string | undefined
+}
+
+/** `namespace/name`, or `name` for a cluster-scoped object. */
+export function keyOf({ name, namespace }: Address): string {
+  return namespace ? `${namespace}/${name}` : name
+}
+
+export function addressOf(key: string): Address {
+  const slash = key.indexOf('/')
+  return slash < 0 ? { name: key } : { namespace: key.slice(0, slash), name: key.slice(slash + 1) }
+}
+
+export function isRecord(value: unknown): value is Readonly<Record<string, unknown>> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value)
+}
+
+/** The value at a path of field names, or undefined where the JSON has another shape. */
+export function fieldAt(value: unknown, ...path: readonly string[]): unknown {
+  let current = value
+  for (const field of path) {
+    if (!isRecord(current) || !Object.hasOwn(current, field)) return undefined
+    current = current[field]
+  }
+  return current
+}
+
+export function conditionsOf(object: KubeObject): readonly Condition[] {
+  const conditions = fieldAt(object, 'status', 'conditions')
+  return Array.isArray(conditions) ? conditions : []
+}
+
+export function conditionOf(object: KubeObject, type: string): Condition | undefined {
+  return conditionsOf(object).find((condition) => condition.type === type)
+}
+
+/** Freezes plain JSON in place. A part that is already frozen is taken to be frozen throughout. */
+export function deepFreeze<T>(value: T): T {
+  if (typeof value !== 'object' || value === null || Object.isFrozen(value)) return value
+  for (const key in value) deepFreeze(value[key])
+  return Object.freeze(value)
+}

@@ -1,0 +1,2 @@
+export { assess } from './assess.js'
+export type { State, Verdict } from './verdict.js'
