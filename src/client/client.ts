@@ -1,0 +1,323 @@
+import type { Status } from 'kubernetes-types/meta/v1.js'
+import type { Kind } from '../kinds/kind.js'
+import { type Address, type Draft, fieldAt, type KubeObject } from '../kinds/object.js'
+import type { Selection } from '../kinds/selector.js'
+import type { Connection } from './connection.js'
+import { Discovery } from './discovery.js'
+import { ApiError, ConnectionError, isNotFound } from './errors.js'
+import { type KubeconfigOptions, loadConnection } from './kubeconfig.js'
+import { lineSplitter } from './line-splitter.js'
+import { type Query, resourcePath, selectionQuery, type Target, withQuery } from './paths.js'
+import { impersonationHeaders, Requester, type RequesterOptions } from './requester.js'
+import type * as requests from './requests.js'
+import { withEitherSignal } from './waiting.js'
+
+export interface ConnectOptions extends KubeconfigOptions, RequesterOptions {
+  /** Used in place of a kubeconfig. */
+  readonly connection?: Connection | undefined
+}
+
+export async function connect(options: ConnectOptions = {}): Promise<Client> {
+  const connection = options.connection ?? (await loadConnection(options))
+  return new Client(connection, new Requester(connection, options))
+}
+
+const json = 'application/json'
+const metadataAs = (kind: string): string => `${json};as=${kind};g=meta.k8s.io;v=v1`
+const patchTypes = {
+  merge: 'application/merge-patch+json',
+  json: 'application/json-patch+json',
+  strategic: 'application/strategic-merge-patch+json',
+}
+
+interface WriteRequest {
+  readonly method: string
+  readonly target: Target
+  readonly body: unknown
+  readonly contentType?: string
+  readonly query?: Query
+}
+
+/** Talks to one API server, without a cache. Objects are plain JSON as the server sent them. */
+export class Client {
+  readonly connection: Connection
+  readonly discovery: Discovery
+  readonly #requester: Requester
+  readonly #scope: requests.ClientScope
+  readonly #signals: readonly AbortSignal[]
+
+  /** Use `connect()`. */
+  constructor(connection: Connection, requester: Requester, scope: requests.ClientScope = {}, parent?: Client) {
+    this.connection = connection
+    this.discovery = parent?.discovery ?? new Discovery((path) => this.request({ path }))
+    this.#requester = requester
+    this.#scope = scope
+    this.#signals = [...(parent ? parent.#signals : []), ...(scope.signal ? [scope.signal] : [])]
+  }
+
+  /** The namespace of a name that is given without one. */
+  get namespace(): string {
+    return this.#scope.namespace ?? this.connection.namespace ?? 'default'
+  }
+
+  /** How long a request may stay silent, and whether pings notice a silent connection apart from that. */
+  get liveness(): { readonly silenceMs: number; readonly pings: boolean } {
+    return { silenceMs: this.#requester.silenceMs, pings: this.#requester.transport.multiplexed }
+  }
+
+  /** A view of this client with more settings. It shares the connections. */
+  with(scope: requests.ClientScope): Client {
+    const outer = this.#scope
+    const merged: requests.ClientScope = {
+      signal: scope.signal,
+      namespace: scope.namespace ?? outer.namespace,
+      fieldManager: scope.fieldManager ?? outer.fieldManager,
+      dryRun: scope.dryRun ?? outer.dryRun,
+      beforeWrite: both(outer.beforeWrite, scope.beforeWrite),
+      afterWrite: both(outer.afterWrite, scope.afterWrite),
+    }
+    const connection = scope.impersonate ? { ...this.connection, impersonate: scope.impersonate } : this.connection
+    return new Client(connection, this.#requester, merged, this)
+  }
+
+  /** Throws if the object is not there. */
+  get<T extends KubeObject>(kind: Kind<T>, ref: requests.Ref, options: requests.ReadOptions = {}): Promise<T> {
+    const path = resourcePath(kind, { ...this.#address(ref), subresource: options.subresource })
+    return this.request({ path, signal: options.signal })
+  }
+
+  /** Undefined only if the kind is served and the object is not there. */
+  async find<T extends KubeObject>(
+    kind: Kind<T>,
+    ref: requests.Ref,
+    options?: requests.ReadOptions,
+  ): Promise<T | undefined> {
+    try {
+      return await this.get(kind, ref, options)
+    } catch (error) {
+      if (isNotFound(error)) return undefined
+      throw error
+    }
+  }
+
+  /** Without a namespace, lists in all of them. */
+  async list<T extends KubeObject>(kind: Kind<T>, options: requests.ListOptions = {}): Promise<T[]> {
+    const objects: T[] = []
+    for await (const { items } of this.pages(kind, options)) objects.push(...items)
+    return objects
+  }
+
+  /** The pages of one consistent snapshot. */
+  async *pages<T extends KubeObject>(
+    kind: Kind<T>,
+    options: requests.ListOptions = {},
+  ): AsyncGenerator<requests.Page<T>> {
+    const { namespace, metadataOnly, pageSize = 500, signal, maxAttempts } = options
+    const path = resourcePath(kind, { namespace })
+    const accept = metadataOnly ? metadataAs('PartialObjectMetadataList') : json
+    let next: string | undefined
+    do {
+      const query = { ...selectionQuery(options), limit: pageSize, continue: next }
+      const { items, metadata } = await this.request<{
+        items: T[] | null
+        metadata: { resourceVersion: string; continue?: string }
+      }>({ path, query, accept, signal, maxAttempts })
+      yield { items: (items ?? []).map((item) => typed(kind, item)), resourceVersion: metadata.resourceVersion }
+      next = metadata.continue
+    } while (next)
+  }
+
+  /** One watch request. It resolves when the server ends it, and rejects on a fault or an ERROR event. */
+  watch<T extends KubeObject>(
+    kind: Kind<T>,
+    request: requests.WatchRequest,
+    onEvent: (event: requests.WatchEvent<T>) => void,
+  ): Promise<void> {
+    const { namespace, resourceVersion, metadataOnly, silenceMs = this.#requester.silenceMs } = request
+    const timeoutSeconds = Math.max(1, Math.floor((silenceMs / 1000) * (0.6 + Math.random() * 0.2)))
+    const query = {
+      ...selectionQuery(request),
+      watch: true,
+      allowWatchBookmarks: true,
+      resourceVersion,
+      timeoutSeconds,
+    }
+    const path = withQuery(resourcePath(kind, { namespace }), query)
+    const headers = this.#headers(metadataOnly ? metadataAs('PartialObjectMetadata') : json)
+    const open = (): ((chunk: Buffer) => void) => {
+      request.onOpen?.()
+      return lineSplitter((line) => {
+        const event = parse<requests.WatchEvent<T> | { type: 'ERROR'; object: Status }>(line)
+        if (event.type === 'ERROR') throw new ApiError(event.object)
+        onEvent({ type: event.type, object: typed(kind, event.object) })
+      })
+    }
+    return this.#scoped(request.signal, (signal) =>
+      this.#requester.stream({ method: 'GET', path, headers, signal, silenceMs }, open),
+    )
+  }
+
+  create<T extends KubeObject>(kind: Kind<T>, draft: Draft<T>, options: requests.WriteOptions = {}): Promise<T> {
+    const target = { namespace: draft.metadata?.namespace ?? this.namespace }
+    return this.#write(kind, { method: 'POST', target, body: typed(kind, draft) }, options)
+  }
+
+  /** Replaces the whole object, provided that it still has this resourceVersion. */
+  update<T extends KubeObject>(kind: Kind<T>, object: T, options: requests.WriteOptions = {}): Promise<T> {
+    return this.#write(kind, { method: 'PUT', target: this.#address(object.metadata), body: object }, options)
+  }
+
+  /** Server-side apply. */
+  apply<T extends KubeObject>(
+    kind: Kind<T>,
+    ref: requests.Ref,
+    draft: Draft<T> | Partial<Omit<T, keyof KubeObject>>,
+    options: requests.ApplyOptions = {},
+  ): Promise<T> {
+    const { metadata } = draft as Draft<KubeObject>
+    const target = this.#address(ref, metadata?.namespace)
+    const namespace = kind.namespaced ? target.namespace : undefined
+    const body = typed(kind, { ...draft, metadata: { ...metadata, name: target.name, namespace } })
+    const query = { force: options.force ?? true }
+    return this.#write(
+      kind,
+      { method: 'PATCH', target, body, query, contentType: 'application/apply-patch+yaml' },
+      options,
+    )
+  }
+
+  patch<T extends KubeObject>(
+    kind: Kind<T>,
+    ref: requests.Ref,
+    patch: object,
+    options: requests.PatchOptions = {},
+  ): Promise<T> {
+    const contentType = patchTypes[options.type ?? (Array.isArray(patch) ? 'json' : 'merge')]
+    return this.#write(kind, { method: 'PATCH', target: this.#address(ref), body: patch, contentType }, options)
+  }
+
+  /** Resolves to true if the object is gone or never was, and to false if it is still terminating. */
+  async delete(kind: Kind, ref: requests.Ref, options: requests.DeleteOptions = {}): Promise<boolean> {
+    const request = { method: 'DELETE', target: this.#address(ref), body: this.#deleteBody(options) }
+    try {
+      return deletedUid(await this.#write(kind, request, options), 'DELETE') !== undefined
+    } catch (error) {
+      if (isNotFound(error)) return true
+      throw error
+    }
+  }
+
+  /** Deletes all that match, in one namespace. Caches learn of it by watch only. */
+  async deleteAll(kind: Kind, selection: Selection, options: requests.DeleteOptions = {}): Promise<void> {
+    const path = resourcePath(kind, { namespace: selection.namespace ?? this.namespace })
+    const body = this.#deleteBody(options)
+    await this.request({ method: 'DELETE', path, query: selectionQuery(selection), body, signal: options.signal })
+  }
+
+  /** Any other JSON request. Guards and dry runs hold for it too. */
+  async request<T = unknown>(request: requests.RawRequest): Promise<T> {
+    return parse(await this.text(request))
+  }
+
+  /** As `request`, for an answer that is not JSON, such as a log. */
+  text(request: requests.RawRequest): Promise<string> {
+    const { method = 'GET', accept = `${json}, */*`, contentType = json, maxAttempts } = request
+    const writing = method !== 'GET'
+    const dryRun = writing ? this.#scope.dryRun : undefined
+    dryRun?.(`${method} ${request.path}`)
+    const path = withQuery(request.path, dryRun ? { ...request.query, dryRun: 'All' } : request.query)
+    // For a delete, the server reads its options from the body and ignores the query.
+    const content = dryRun && method === 'DELETE' ? { ...(request.body as object), dryRun: ['All'] } : request.body
+    const body = content === undefined ? undefined : JSON.stringify(content)
+    const headers = body ? { ...this.#headers(accept), 'content-type': contentType } : this.#headers(accept)
+    const beforeSend = writing ? this.#scope.beforeWrite : undefined
+    return this.#scoped(request.signal, (signal) =>
+      this.#requester.text({ method, path, headers, body, signal, beforeSend, maxAttempts }),
+    )
+  }
+
+  /** Ends all requests, of this client's views too. An idle client need not be closed. */
+  close(): void {
+    this.#requester.transport.close()
+  }
+
+  async #write<T extends KubeObject>(kind: Kind<T>, write: WriteRequest, options: requests.WriteOptions): Promise<T> {
+    const { method, body, contentType } = write
+    const { subresource, signal, dryRun, fieldManager = this.#scope.fieldManager ?? 'trimtab' } = options
+    const path = resourcePath(kind, { ...write.target, subresource })
+    const query = method === 'DELETE' ? {} : { ...write.query, fieldManager, dryRun: dryRun ? 'All' : undefined }
+    const report = dryRun || this.#scope.dryRun ? undefined : this.#scope.afterWrite
+    const subject = { kind, namespace: write.target.namespace, name: write.target.name }
+    try {
+      const answer = await this.request<T>({ method, path, query, body, contentType, signal })
+      const uid = deletedUid(answer, method)
+      if (uid) report?.({ ...subject, result: 'gone', uid })
+      else if (answer.kind === kind.kind)
+        report?.({ ...subject, name: answer.metadata.name, result: 'stored', object: answer })
+      return answer
+    } catch (error) {
+      const refused = error instanceof ApiError ? error.code < 500 : error instanceof ConnectionError && !error.sent
+      if (!refused) report?.({ ...subject, result: 'unknown', method })
+      throw error
+    }
+  }
+
+  #deleteBody({ uid, resourceVersion, propagation, gracePeriodSeconds, dryRun }: requests.DeleteOptions): object {
+    const propagationPolicy = propagation ?? 'Background'
+    return {
+      propagationPolicy,
+      gracePeriodSeconds,
+      preconditions: { uid, resourceVersion },
+      dryRun: dryRun ? ['All'] : [],
+    }
+  }
+
+  #address(ref: requests.Ref, fallback?: string): Address {
+    const { name, namespace }: Address = typeof ref === 'string' ? { name: ref } : ref
+    if (typeof name !== 'string') throw new TypeError(`A name is needed, but got ${name}`)
+    return { name, namespace: namespace ?? fallback ?? this.namespace }
+  }
+
+  #headers(accept: string): Record<string, string | string[] | number | undefined> {
+    return { accept, ...impersonationHeaders(this.connection.impersonate) }
+  }
+
+  #scoped<T>(signal: AbortSignal | undefined, work: (signal?: AbortSignal) => Promise<T>, depth = 0): Promise<T> {
+    const next = this.#signals[depth]
+    return next ? withEitherSignal(signal, next, (either) => this.#scoped(either, work, depth + 1)) : work(signal)
+  }
+}
+
+/** Lists of built-in kinds and metadata-only answers lack the true type, which every object here has. */
+function typed<T extends object>({ apiVersion, kind }: Kind, object: T): T {
+  const present = object as Partial<KubeObject>
+  return present.kind === kind && present.apiVersion === apiVersion ? object : { ...object, apiVersion, kind }
+}
+
+/** The uid of the object, if the answer to a write shows that it no longer exists. */
+function deletedUid(answer: KubeObject, method: string): string | undefined {
+  if (answer.kind === 'Status') return method === 'DELETE' ? String(fieldAt(answer, 'details', 'uid') ?? '') : undefined
+  const { uid, deletionTimestamp, deletionGracePeriodSeconds, finalizers = [] } = answer.metadata
+  const gone = deletionTimestamp ? deletionGracePeriodSeconds === 0 && finalizers.length === 0 : method === 'DELETE'
+  return gone ? uid : undefined
+}
+
+function parse<T>(text: string): T {
+  try {
+    return JSON.parse(text)
+  } catch {
+    // The parser's own message quotes the text, which may be part of a Secret.
+    throw new ConnectionError('The answer from the API server is not whole JSON', { sent: true })
+  }
+}
+
+function both<Args extends unknown[]>(
+  first: ((...args: Args) => void) | undefined,
+  second: ((...args: Args) => void) | undefined,
+): ((...args: Args) => void) | undefined {
+  if (!first || !second) return first ?? second
+  return (...args) => {
+    first(...args)
+    second(...args)
+  }
+}

@@ -1,0 +1,74 @@
+export interface ExecPlugin {
+  readonly apiVersion: string
+  readonly command: string
+  readonly args?: readonly string[]
+  readonly env?: readonly { readonly name: string; readonly value: string }[]
+  readonly provideClusterInfo?: boolean
+  readonly installHint?: string
+  readonly interactiveMode?: 'Never' | 'IfAvailable' | 'Always'
+}
+
+export interface Impersonation {
+  readonly user: string
+  readonly uid?: string
+  readonly groups?: readonly string[]
+  readonly extra?: Readonly<Record<string, readonly string[]>>
+}
+
+/** Where an API server is and who we are to it. Certificates and keys are PEM text. */
+export interface Connection {
+  readonly server: string
+  /** The context's namespace, if it names one. */
+  readonly namespace?: string
+  /** True when this came from a Pod's service account. */
+  readonly inCluster?: boolean
+  readonly ca?: string
+  readonly insecureSkipTlsVerify?: boolean
+  readonly tlsServerName?: string
+  readonly proxyUrl?: string
+  readonly disableCompression?: boolean
+  readonly cert?: string
+  readonly key?: string
+  readonly token?: string
+  /** Read again as it rotates. It wins over `token` while it is readable. */
+  readonly tokenFile?: string
+  readonly basic?: { readonly username: string; readonly password: string }
+  readonly exec?: ExecPlugin
+  readonly impersonate?: Impersonation
+}
+
+/** A kubeconfig that gives another program, such as Helm, the same connection. It holds the credentials. */
+export function toKubeconfig(connection: Connection): string {
+  const base64 = (pem?: string): string | undefined => pem && Buffer.from(pem).toString('base64')
+  const { impersonate, exec } = connection
+  const cluster = {
+    server: connection.server,
+    'certificate-authority-data': base64(connection.ca),
+    'insecure-skip-tls-verify': connection.insecureSkipTlsVerify,
+    'tls-server-name': connection.tlsServerName,
+    'proxy-url': connection.proxyUrl,
+    'disable-compression': connection.disableCompression,
+  }
+  const user = {
+    'client-certificate-data': base64(connection.cert),
+    'client-key-data': base64(connection.key),
+    token: connection.token,
+    tokenFile: connection.tokenFile,
+    ...connection.basic,
+    exec: exec && { ...exec, interactiveMode: exec.interactiveMode ?? 'IfAvailable' },
+    as: impersonate?.user,
+    'as-uid': impersonate?.uid,
+    'as-groups': impersonate?.groups,
+    'as-user-extra': impersonate?.extra,
+  }
+  const name = 'trimtab'
+  const kubeconfig = {
+    apiVersion: 'v1',
+    kind: 'Config',
+    'current-context': name,
+    contexts: [{ name, context: { cluster: name, user: name, namespace: connection.namespace } }],
+    clusters: [{ name, cluster }],
+    users: [{ name, user }],
+  }
+  return `${JSON.stringify(kubeconfig, null, 2)}\n`
+}

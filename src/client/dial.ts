@@ -1,0 +1,69 @@
+import { once } from 'node:events'
+import http from 'node:http'
+import https from 'node:https'
+import net, { type Socket } from 'node:net'
+import tls from 'node:tls'
+import type { Connection } from './connection.js'
+import type { Credential } from './credentials.js'
+import { hostOf, portOf } from './proxy.js'
+
+export interface DialOptions {
+  readonly connection: Connection
+  readonly credential: Credential
+  readonly proxy: URL | undefined
+  readonly signal: AbortSignal
+}
+
+/** Opens a socket to the API server, through the proxy if there is one, and offers HTTP/2 where there is TLS. */
+export async function dial({ connection, credential, proxy, signal }: DialOptions): Promise<Socket> {
+  const target = new URL(connection.server)
+  const tunnel = proxy && (await openTunnel(proxy, target, signal))
+  const address = { host: hostOf(target), port: portOf(target) }
+  if (target.protocol === 'http:') return tunnel ?? established(net.connect(address), 'connect', signal)
+
+  const serverName = connection.tlsServerName ?? address.host
+  const socket = tls.connect({
+    ...address,
+    socket: tunnel,
+    servername: net.isIP(serverName) ? undefined : serverName,
+    checkServerIdentity: (_host, certificate) => tls.checkServerIdentity(serverName, certificate),
+    rejectUnauthorized: !connection.insecureSkipTlsVerify,
+    ca: connection.ca,
+    cert: credential.cert,
+    key: credential.key,
+    ALPNProtocols: ['h2', 'http/1.1'],
+  })
+  return established(socket, 'secureConnect', signal)
+}
+
+async function established(socket: Socket, event: string, signal: AbortSignal): Promise<Socket> {
+  // Whoever takes the socket over sees its errors; until then one must not end the process.
+  socket.on('error', () => {})
+  try {
+    await once(socket, event, { signal })
+    return socket.setNoDelay(true)
+  } catch (error) {
+    socket.destroy()
+    throw error
+  }
+}
+
+async function openTunnel(proxy: URL, target: URL, signal: AbortSignal): Promise<Socket> {
+  const authority = `${target.hostname}:${portOf(target)}`
+  const login = Buffer.from(`${decodeURIComponent(proxy.username)}:${decodeURIComponent(proxy.password)}`)
+  const request = (proxy.protocol === 'https:' ? https : http).request({
+    host: hostOf(proxy),
+    port: portOf(proxy),
+    servername: net.isIP(hostOf(proxy)) ? '' : hostOf(proxy),
+    method: 'CONNECT',
+    path: authority,
+    headers: { host: authority, ...(proxy.username && { 'proxy-authorization': `Basic ${login.toString('base64')}` }) },
+    agent: false,
+    signal,
+  })
+  const [response, socket] = (await once(request.end(), 'connect')) as [http.IncomingMessage, Socket]
+  socket.on('error', () => {})
+  if (response.statusCode === 200) return socket
+  socket.destroy()
+  throw new Error(`proxy ${proxy.host} answered ${response.statusCode}`)
+}

@@ -1,0 +1,93 @@
+import { existsSync, readFileSync } from 'node:fs'
+import { homedir } from 'node:os'
+import { delimiter, dirname, join, resolve } from 'node:path'
+import { fieldAt, isRecord } from '../kinds/object.js'
+import type { Connection } from './connection.js'
+import { ConfigError, messageOf } from './errors.js'
+import { inClusterConnection } from './in-cluster.js'
+import { type Entry, resolveEntries } from './kubeconfig-entry.js'
+
+export interface KubeconfigOptions {
+  /** One file, as kubectl's `--kubeconfig`. */
+  readonly kubeconfig?: string | undefined
+  readonly context?: string | undefined
+  readonly env?: NodeJS.ProcessEnv | undefined
+}
+
+interface KubeconfigFile {
+  readonly content: unknown
+  /** What relative paths start from. Without it, the file may name no path and no program. */
+  readonly directory?: string
+}
+
+/** Finds the cluster as kubectl does: the given file, `KUBECONFIG`, `~/.kube/config`, then the Pod's service account. */
+export async function loadConnection(options: KubeconfigOptions = {}): Promise<Connection> {
+  const { kubeconfig, context, env = process.env } = options
+  const candidates = env.KUBECONFIG ? env.KUBECONFIG.split(delimiter) : [join(env.HOME ?? homedir(), '.kube', 'config')]
+  const paths = kubeconfig ? [kubeconfig] : candidates.filter((path) => path && existsSync(path))
+  const files = await Promise.all(paths.map(readKubeconfig))
+  const connection = select(files, context) ?? inClusterConnection(env)
+  if (connection) return connection
+  throw new ConfigError(
+    paths.length > 0
+      ? `No current-context is set in ${paths.join(', ')}: set one, or pass --context`
+      : `No cluster is configured: there is no ${candidates.join(' or ')}. Set KUBECONFIG or pass --kubeconfig`,
+  )
+}
+
+/**
+ * Reads a kubeconfig that someone else supplied, as in a Secret. Exec plugins and file paths are refused: they would
+ * run programs and read files with this process's rights.
+ */
+export async function parseUntrustedKubeconfig(text: string, context?: string): Promise<Connection> {
+  const connection = select([{ content: await parse(text, 'The kubeconfig') }], context)
+  if (!connection) throw new ConfigError('The kubeconfig sets no current-context')
+  return connection
+}
+
+async function readKubeconfig(path: string): Promise<KubeconfigFile> {
+  let bytes: Buffer
+  try {
+    bytes = readFileSync(path)
+  } catch (cause) {
+    throw new ConfigError(`Cannot read kubeconfig ${path}: ${messageOf(cause)}`, { cause })
+  }
+  const encoding = bytes[0] === 0xff ? 'utf-16le' : bytes[0] === 0xfe ? 'utf-16be' : 'utf-8'
+  return { content: await parse(new TextDecoder(encoding).decode(bytes), path), directory: dirname(resolve(path)) }
+}
+
+async function parse(text: string, name: string): Promise<unknown> {
+  const { parseAllDocuments } = await import('yaml')
+  const [document] = parseAllDocuments(text, { uniqueKeys: false, merge: true })
+  const [error] = document?.errors ?? []
+  // The parser's own message quotes the line, which may hold a credential.
+  if (error) throw new ConfigError(`${name} is not valid YAML: ${error.code} on line ${error.linePos?.[0].line}`)
+  const content: unknown = document?.toJS() ?? {}
+  if (!isRecord(content)) throw new ConfigError(`${name} is not a kubeconfig: it holds no mapping`)
+  return content
+}
+
+/** The first file to set a value or define a name wins. */
+function select(files: readonly KubeconfigFile[], wanted: string | undefined): Connection | undefined {
+  const name = wanted || files.map(({ content }) => fieldAt(content, 'current-context')).find(Boolean)
+  if (!name) return undefined
+  const context = find(files, 'context', name)
+  if (!context) throw new ConfigError(`The kubeconfig has no context ${JSON.stringify(name)}`)
+  const cluster = find(files, 'cluster', context.fields.cluster)
+  if (!cluster) {
+    throw new ConfigError(
+      `Context ${name} names cluster ${JSON.stringify(context.fields.cluster)}, which is not defined`,
+    )
+  }
+  return resolveEntries(context, cluster, find(files, 'user', context.fields.user) ?? { title: 'user', fields: {} })
+}
+
+function find(files: readonly KubeconfigFile[], section: string, name: unknown): Entry | undefined {
+  for (const { content, directory } of files) {
+    const entries = fieldAt(content, `${section}s`)
+    const entry: unknown = Array.isArray(entries) && entries.findLast((each) => fieldAt(each, 'name') === name)
+    const fields = fieldAt(entry, section)
+    if (entry) return { title: `${section} ${name}`, fields: isRecord(fields) ? fields : {}, directory }
+  }
+  return undefined
+}

@@ -1,0 +1,177 @@
+import type { OutgoingHttpHeaders } from 'node:http'
+import { promisify } from 'node:util'
+import { gunzip } from 'node:zlib'
+import type { Connection, Impersonation } from './connection.js'
+import { type Credential, Credentials } from './credentials.js'
+import { ApiError, ConnectionError, hasCode, messageOf } from './errors.js'
+import type { HttpRequest, HttpResponse } from './exchange.js'
+import { Transport } from './transport.js'
+import { backoffMs, onAbort, pause, untilAborted } from './waiting.js'
+
+export interface RequesterOptions {
+  /** A request or connection that brings no byte for this long has failed. Default: 25 s. */
+  readonly silenceMs?: number | undefined
+  readonly userAgent?: string | undefined
+  readonly env?: NodeJS.ProcessEnv | undefined
+  /** Told once of each warning from the server. Default: `process.emitWarning`. */
+  readonly onWarning?: ((warning: string) => void) | undefined
+  /** Told of each attempt. `code` is undefined if no answer came. */
+  readonly onRequest?: ((method: string, code: number | undefined) => void) | undefined
+}
+
+export interface Request extends HttpRequest {
+  readonly signal?: AbortSignal | undefined
+  readonly beforeSend?: (() => void) | undefined
+  readonly silenceMs?: number | undefined
+  readonly maxAttempts?: number | undefined
+}
+
+/** Takes each chunk of a successful answer as it comes. What it throws ends the request. */
+export type Consumer = (chunk: Buffer) => void
+
+const retryBackoff = { firstMs: 100, maxMs: 2000 }
+const defaultAttempts = 5
+const longestRetryAfterMs = 60_000
+const maxWarnings = 1000
+
+/** Sends requests with credentials and a deadline, and repeats those that are safe to repeat. */
+export class Requester {
+  readonly silenceMs: number
+  readonly transport: Transport
+  readonly #connection: Connection
+  readonly #credentials: Credentials
+  readonly #options: RequesterOptions
+  readonly #warned = new Set<string>()
+
+  constructor(connection: Connection, options: RequesterOptions) {
+    this.silenceMs = options.silenceMs ?? 25_000
+    this.transport = new Transport(connection, this.silenceMs, options.env ?? process.env)
+    this.#connection = connection
+    this.#credentials = new Credentials(connection)
+    this.#options = options
+  }
+
+  /** Resolves with the whole answer. */
+  text(request: Request): Promise<string> {
+    return this.#retrying(request, async (credential) => {
+      const compress = request.method === 'GET' && !this.#connection.disableCompression
+      const headers = compress ? { ...request.headers, 'accept-encoding': 'gzip' } : request.headers
+      return this.#attempt({ ...request, headers }, credential)
+    })
+  }
+
+  /** Resolves when the server ends the answer. `open` is called once the server has accepted, and is never repeated. */
+  async stream(request: Request, open: () => Consumer): Promise<void> {
+    await this.#retrying({ ...request, maxAttempts: 1 }, (credential) => this.#attempt(request, credential, open))
+  }
+
+  async #retrying(request: Request, attempt: (credential: Credential) => Promise<string>): Promise<string> {
+    let refreshed = false
+    for (let failures = 1; ; failures++) {
+      const credential = await untilAborted(Promise.resolve(this.#credentials.get()), request.signal)
+      try {
+        return await attempt(credential)
+      } catch (error) {
+        request.signal?.throwIfAborted()
+        if (hasCode(error, 401) && this.#credentials.reject(credential) && !refreshed) {
+          refreshed = true
+          continue
+        }
+        const askedMs = error instanceof ApiError ? error.retryAfterMs : 0
+        const exhausted = failures >= (request.maxAttempts ?? defaultAttempts) || askedMs > longestRetryAfterMs
+        if (exhausted || !safeToRepeat(request.method, error)) throw error
+        await pause(askedMs + backoffMs(failures, retryBackoff), request.signal)
+      }
+    }
+  }
+
+  async #attempt(request: Request, credential: Credential, open?: () => Consumer): Promise<string> {
+    const { method, signal, beforeSend, silenceMs = this.silenceMs } = request
+    const headers: OutgoingHttpHeaders = { 'user-agent': this.#options.userAgent ?? 'trimtab', ...request.headers }
+    if (credential.authorization) headers.authorization = credential.authorization
+    const exchange = await this.transport
+      .send({ method, path: request.path, headers, body: request.body }, { credential, signal, beforeSend })
+      .catch((error: unknown) => {
+        if (error instanceof ConnectionError) this.#options.onRequest?.(method, undefined)
+        throw error
+      })
+    const silence = setTimeout(() => exchange.cancel(new Error(`no answer for ${silenceMs / 1000} s`)), silenceMs)
+    const stopListening = onAbort(signal, () => exchange.cancel(new Error('aborted')))
+    const title = `${method} ${request.path.split('?')[0]}`
+    const lost = (cause: unknown): ConnectionError => {
+      const sent = !(cause instanceof ConnectionError) || cause.sent
+      return new ConnectionError(`${title} failed: ${messageOf(cause)}`, { sent, cause })
+    }
+    try {
+      const response = await exchange.response.catch((cause: unknown) => {
+        this.#options.onRequest?.(method, undefined)
+        throw lost(cause)
+      })
+      this.#options.onRequest?.(method, response.status)
+      this.#surfaceWarnings(response.headers.warning)
+      const accepted = response.status >= 200 && response.status < 300
+      const chunks: Buffer[] = []
+      const consume = accepted && open ? open() : (chunk: Buffer) => chunks.push(chunk)
+      await drain(response, lost, (chunk) => {
+        silence.refresh()
+        consume(chunk)
+      })
+      const body = await decode(response, Buffer.concat(chunks), lost)
+      if (!accepted) throw ApiError.fromResponse(title, response.status, body, response.headers['retry-after'])
+      return body
+    } finally {
+      clearTimeout(silence)
+      stopListening()
+    }
+  }
+
+  #surfaceWarnings(header: string | undefined): void {
+    for (const [, quoted = ''] of header?.matchAll(/299 \S+ "((?:[^"\\]|\\.)*)"/g) ?? []) {
+      const warning = quoted.replace(/\\(.)/g, '$1')
+      if (this.#warned.has(warning)) continue
+      if (this.#warned.size >= maxWarnings) this.#warned.clear()
+      this.#warned.add(warning)
+      ;(this.#options.onWarning ?? process.emitWarning)(warning)
+    }
+  }
+}
+
+/** A write is repeated only when the server certainly did not carry it out. */
+function safeToRepeat(method: string, error: unknown): boolean {
+  if (error instanceof ConnectionError) return method === 'GET' || !error.sent
+  return hasCode(error, 429) || (method === 'GET' && hasCode(error, 500, 502, 503, 504))
+}
+
+function drain({ body }: HttpResponse, lost: (cause: unknown) => Error, consume: Consumer): Promise<void> {
+  return new Promise((resolve, reject) => {
+    if (body.destroyed) return reject(lost(body.errored ?? 'the connection was closed'))
+    body.on('data', (chunk: Buffer) => {
+      try {
+        consume(chunk)
+      } catch (error) {
+        reject(error)
+        body.destroy()
+      }
+    })
+    body.on('end', resolve)
+    body.on('error', (cause) => reject(lost(cause)))
+    body.on('close', () => body.readableEnded || reject(lost('the connection was closed')))
+  })
+}
+
+async function decode({ headers }: HttpResponse, bytes: Buffer, lost: (cause: unknown) => Error): Promise<string> {
+  if (bytes.length < Number(headers['content-length'])) throw lost('the answer was cut short')
+  if (headers['content-encoding'] !== 'gzip') return bytes.toString()
+  return promisify(gunzip)(bytes).then(String, (cause: unknown) => Promise.reject(lost(cause)))
+}
+
+export function impersonationHeaders(impersonation: Impersonation | undefined): OutgoingHttpHeaders {
+  if (!impersonation) return {}
+  const { user, uid, groups = [], extra = {} } = impersonation
+  const headers: OutgoingHttpHeaders = { 'impersonate-user': user }
+  if (uid) headers['impersonate-uid'] = uid
+  if (groups.length > 0) headers['impersonate-group'] = [...groups]
+  for (const [key, values] of Object.entries(extra))
+    headers[`impersonate-extra-${encodeURIComponent(key)}`] = [...values]
+  return headers
+}

@@ -1,0 +1,97 @@
+import { TLSSocket } from 'node:tls'
+import type { Connection } from './connection.js'
+import type { Credential } from './credentials.js'
+import { dial } from './dial.js'
+import { ConnectionError, messageOf } from './errors.js'
+import type { Channel, Exchange, HttpRequest } from './exchange.js'
+import { Http1Channel } from './http1-channel.js'
+import { Http2Channel } from './http2-channel.js'
+import { proxyFor } from './proxy.js'
+import { onAbort, untilAborted } from './waiting.js'
+
+export interface SendOptions {
+  readonly credential: Credential
+  readonly signal: AbortSignal | undefined
+  /** Called in the same tick as the request goes out. It throws to hold the request back. */
+  readonly beforeSend?: (() => void) | undefined
+}
+
+const maxDialMs = 10_000
+
+/** The pool of connections to one API server. It opens another only when all are full. */
+export class Transport {
+  readonly #connection: Connection
+  readonly #url: URL
+  readonly #proxy: URL | undefined
+  readonly #silenceMs: number
+  readonly #closing = new AbortController()
+  #channels: Channel[] = []
+  #dialing: Promise<void> | undefined
+  #certificate: string | undefined
+  #multiplexed = false
+
+  constructor(connection: Connection, silenceMs: number, env: NodeJS.ProcessEnv) {
+    this.#connection = connection
+    this.#url = new URL(connection.server)
+    this.#proxy = proxyFor(connection, env)
+    this.#silenceMs = silenceMs
+  }
+
+  /** Whether the server spoke HTTP/2 when last dialled, so that pings watch over its connections. */
+  get multiplexed(): boolean {
+    return this.#multiplexed
+  }
+
+  async send(request: HttpRequest, { credential, signal, beforeSend }: SendOptions): Promise<Exchange> {
+    this.#useCertificate(credential.cert)
+    for (;;) {
+      signal?.throwIfAborted()
+      this.#closing.signal.throwIfAborted()
+      const channel = this.#channels.find((each) => each.available)
+      if (channel) {
+        beforeSend?.()
+        return channel.send({ ...request, path: this.#url.pathname.replace(/\/$/, '') + request.path })
+      }
+      this.#dialing ??= this.#open(credential).finally(() => {
+        this.#dialing = undefined
+      })
+      await untilAborted(this.#dialing, signal)
+    }
+  }
+
+  close(): void {
+    this.#closing.abort(new Error('The client is closed'))
+    for (const channel of this.#channels.splice(0)) channel.destroy()
+  }
+
+  /** A connection keeps the identity that it was opened with, so a new certificate needs new connections. */
+  #useCertificate(certificate: string | undefined): void {
+    if (certificate === this.#certificate) return
+    this.#certificate = certificate
+    for (const channel of this.#channels) channel.retire()
+  }
+
+  async #open(credential: Credential): Promise<void> {
+    const attempt = new AbortController()
+    const { signal } = attempt
+    const timer = setTimeout(() => attempt.abort(), Math.min(maxDialMs, this.#silenceMs))
+    const stopListening = onAbort(this.#closing.signal, () => attempt.abort())
+    try {
+      const socket = await dial({ connection: this.#connection, credential, proxy: this.#proxy, signal })
+      const channel =
+        socket instanceof TLSSocket && socket.alpnProtocol === 'h2'
+          ? await Http2Channel.open(this.#url.origin, socket, this.#silenceMs, signal)
+          : new Http1Channel(this.#url.host, socket)
+      if (credential.cert !== this.#certificate || this.#closing.signal.aborted) return channel.destroy()
+      if (!channel.available) throw new Error('the server closed the connection')
+      this.#multiplexed = channel.multiplexed
+      this.#channels = [...this.#channels.filter((each) => !each.closed), channel]
+    } catch (cause) {
+      const problem = signal.aborted ? 'no answer in time' : messageOf(cause)
+      throw new ConnectionError(`Cannot reach ${this.#url.origin}: ${problem}`, { sent: false, cause })
+    } finally {
+      clearTimeout(timer)
+      stopListening()
+    }
+  }
+}
