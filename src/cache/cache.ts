@@ -1,0 +1,85 @@
+import type { Client } from '../client/client.js'
+import type { Write } from '../client/requests.js'
+import type { Backoff } from '../client/waiting.js'
+import { type Kind, kindId } from '../kinds/kind.js'
+import { deepFreeze, type KubeObject } from '../kinds/object.js'
+import { selectionId } from '../kinds/selector.js'
+import type { WatchOptions } from '../kinds/watched.js'
+import { Informer } from './informer.js'
+
+export interface CacheOptions {
+  /** Told of faults that nobody waits on, such as a transform that throws. */
+  readonly report: (problem: string) => void
+  /** The pause between attempts to list or watch. */
+  readonly backoff?: Backoff
+}
+
+/** The informers on one cluster. Equal selections share one, and it closes when nobody holds it. */
+export class Cache {
+  /** What is written through this client can be read from the informers at once. */
+  readonly client: Client
+  readonly #options: CacheOptions
+  /** By kind and watched name, then by selection, so that a write visits only the informers that it can concern. */
+  readonly #informers = new Map<string, Map<string, Informer>>()
+
+  constructor(client: Client, options: CacheOptions) {
+    this.client = client.with({ afterWrite: (write) => this.#record(write) })
+    this.#options = options
+  }
+
+  /** Call `hold` on the result in the same tick. */
+  informer<T extends KubeObject>(kind: Kind<T>, requested: WatchOptions<T> = {}): Informer<T> {
+    const options = kind.namespaced ? requested : { ...requested, namespace: undefined }
+    const groupId = groupOf(kind, options.fields?.['metadata.name'])
+    const { metadataOnly = false, keepManagedFields = false, transform, indexes } = options
+    const id = [selectionId(options), metadataOnly, keepManagedFields, identity(transform), identity(indexes)].join()
+    const group = this.#informers.get(groupId) ?? new Map<string, Informer>()
+    const existing = group.get(id)
+    if (existing) return existing as unknown as Informer<T>
+
+    const informer = new Informer(kind, options, {
+      client: this.client,
+      backoff: this.#options.backoff ?? { firstMs: 200, maxMs: 5000 },
+      report: this.#options.report,
+      onClosed: () => {
+        if (group.get(id) !== (informer as unknown)) return
+        group.delete(id)
+        if (group.size === 0) this.#informers.delete(groupId)
+      },
+    })
+    this.#informers.set(groupId, group.set(id, informer as unknown as Informer))
+    return informer
+  }
+
+  informers(): Informer[] {
+    return [...this.#informers.values()].flatMap((group) => [...group.values()])
+  }
+
+  close(): void {
+    for (const informer of this.informers()) informer.close()
+  }
+
+  #record(write: Write): void {
+    const groups = [groupOf(write.kind), ...(write.name ? [groupOf(write.kind, write.name)] : [])]
+    const informers = groups.flatMap((id) => [...(this.#informers.get(id)?.values() ?? [])])
+    // The caller and the stores share the answer's parts, so nobody may change them.
+    if (write.result === 'stored') deepFreeze(write.object)
+    for (const informer of informers) {
+      const { namespace } = informer.options
+      if (!namespace || namespace === write.namespace) informer.record(write)
+    }
+  }
+}
+
+function groupOf(kind: Kind, name = ''): string {
+  return `${kindId(kind)}/${name}`
+}
+
+const identities = new WeakMap<object, number>()
+let lastIdentity = 0
+
+function identity(value: object | undefined): number {
+  if (!value) return 0
+  if (!identities.has(value)) identities.set(value, ++lastIdentity)
+  return identities.get(value) ?? 0
+}

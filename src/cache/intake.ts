@@ -1,0 +1,57 @@
+import { messageOf } from '../client/errors.js'
+import { deepFreeze, type KubeObject, keyOf } from '../kinds/object.js'
+import type { WatchOptions } from '../kinds/watched.js'
+import type { IndexFunctions } from './indexes.js'
+
+/** The runtime relies on these, so a transform cannot drop them. */
+const essentialMetadata = new Set([
+  'name',
+  'namespace',
+  'uid',
+  'resourceVersion',
+  'generation',
+  'deletionTimestamp',
+  'finalizers',
+])
+
+/** The form in which an object is stored: trimmed, transformed and frozen. */
+export function storedForm<T extends KubeObject>(
+  object: T,
+  options: WatchOptions<T>,
+  report: (problem: string) => void,
+): T {
+  const { managedFields, ...lean } = object.metadata
+  const metadata = managedFields && !options.keepManagedFields ? lean : object.metadata
+  const { apiVersion, kind } = object
+  const trimmed = (options.metadataOnly ? { apiVersion, kind, metadata } : { ...object, metadata }) as T
+  if (!options.transform) return deepFreeze(trimmed)
+  try {
+    const essentials = Object.entries(metadata).filter(([field]) => essentialMetadata.has(field))
+    // A write's answer is frozen and shared. A copy lets the transform change it in place like any other object.
+    const transformed = options.transform(Object.isFrozen(object) ? structuredClone(trimmed) : trimmed)
+    const restored = { ...transformed.metadata, ...Object.fromEntries(essentials) }
+    return deepFreeze({ ...transformed, apiVersion, kind, metadata: restored })
+  } catch (error) {
+    report(`The transform failed on ${kind} ${keyOf(object.metadata)}, which is kept whole: ${messageOf(error)}`)
+    return deepFreeze(trimmed)
+  }
+}
+
+/** An index function that throws on one object files that object nowhere, and harms no other. */
+export function guardedIndexes<T extends KubeObject>(
+  indexes: WatchOptions<T>['indexes'] = {},
+  report: (problem: string) => void,
+): IndexFunctions<T> {
+  const guarded = Object.entries(indexes).map(([name, valuesOf]) => [
+    name,
+    (object: T): readonly string[] => {
+      try {
+        return [...valuesOf(object)]
+      } catch (error) {
+        report(`Index ${name} failed on ${object.kind} ${keyOf(object.metadata)}: ${messageOf(error)}`)
+        return []
+      }
+    },
+  ])
+  return Object.fromEntries(guarded)
+}

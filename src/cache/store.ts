@@ -1,0 +1,165 @@
+import type { WatchEvent } from '../client/requests.js'
+import { type KubeObject, keyOf } from '../kinds/object.js'
+import { Indexes, type IndexFunctions } from './indexes.js'
+import { isLater } from './versions.js'
+
+/** One step in an object's life. Both sides have the same uid: a recreated object is a deletion and then an addition. */
+export interface Change<T> {
+  readonly key: string
+  readonly previous: T | undefined
+  readonly current: T | undefined
+}
+
+interface OwnWrite<T> {
+  readonly object: T
+  /** False if the write took the object out of the selection. */
+  readonly selected: boolean
+  readonly sequence: number
+}
+
+const maxTombstones = 2000
+
+/**
+ * What the watch has delivered, with this process's own writes laid over it until the watch catches up. Reads see both.
+ * Changes come from the watch alone, so that an own write never hides someone else's that came just before it.
+ */
+export class Store<T extends KubeObject> {
+  readonly #watched = new Map<string, T>()
+  readonly #written = new Map<string, OwnWrite<T>>()
+  /** The keys of `#written` that are in the selection, so that a list need not visit the rest. */
+  readonly #writtenInSelection = new Set<string>()
+  /** Uids that this process deleted, with the sequence number of the write. */
+  readonly #tombstones = new Map<string, number>()
+  readonly #indexes: Indexes<T>
+  #version = ''
+  #sequence = 0
+
+  constructor(indexes: IndexFunctions<T> = {}) {
+    this.#indexes = new Indexes(indexes)
+  }
+
+  /** Where to resume the watch. */
+  get version(): string {
+    return this.#version
+  }
+
+  /** Counts own writes. Take it before a list begins, and give it to `replace`. */
+  get sequence(): number {
+    return this.#sequence
+  }
+
+  get size(): number {
+    return this.#watched.size
+  }
+
+  get(key: string): T | undefined {
+    const written = this.#written.get(key)
+    const object = written ? (written.selected ? written.object : undefined) : this.#watched.get(key)
+    return object && !this.#tombstones.has(object.metadata.uid) ? object : undefined
+  }
+
+  list(): T[] {
+    return this.#collect(this.#watched.keys(), () => true)
+  }
+
+  /** The objects filed under an index entry. */
+  lookUp(entry: string): T[] {
+    return this.#collect(this.#indexes.keys(entry), (object) => this.entriesOf(object).includes(entry))
+  }
+
+  entriesOf(object: T | undefined): string[] {
+    return this.#indexes.entriesOf(object)
+  }
+
+  recordWrite(object: T, selected: boolean): void {
+    const key = keyOf(object.metadata)
+    const known = this.#written.get(key)?.object.metadata.resourceVersion ?? this.#version
+    if (known !== '' && !isLater(object.metadata.resourceVersion, known)) return
+    // An unselected write is kept too: the watch may yet deliver an earlier state that was selected.
+    this.#written.set(key, { object, selected, sequence: ++this.#sequence })
+    if (selected) this.#writtenInSelection.add(key)
+    else this.#writtenInSelection.delete(key)
+  }
+
+  recordDeletion(uid: string): void {
+    this.#tombstones.set(uid, ++this.#sequence)
+    // A uid never returns, so a tombstone is never wrong; the oldest make room, long after the watch has caught up.
+    for (const oldest of this.#tombstones.keys()) {
+      if (this.#tombstones.size <= maxTombstones) break
+      this.#tombstones.delete(oldest)
+    }
+  }
+
+  observe({ type, object }: WatchEvent<T>): Change<T>[] {
+    this.#version = object.metadata.resourceVersion
+    if (type === 'BOOKMARK') {
+      for (const key of this.#written.keys()) this.#dropWriteIfSeen(key)
+      return []
+    }
+    const key = keyOf(object.metadata)
+    const previous = this.#watched.get(key)
+    const current = type === 'DELETED' ? undefined : object
+    this.#set(key, previous, current)
+    this.#dropWriteIfSeen(key)
+    return changesThrough(key, [previous, current])
+  }
+
+  /** Takes a whole list, which began when `sequence` was as given and so holds every own write before that. */
+  replace(objects: ReadonlyMap<string, T>, version: string, sequence: number): Change<T>[] {
+    this.#version = version
+    const changes: Change<T>[] = []
+    for (const key of new Set([...this.#watched.keys(), ...this.#written.keys(), ...objects.keys()])) {
+      const [previous, written, current] = [this.#watched.get(key), this.#written.get(key), objects.get(key)]
+      if (written && written.sequence <= sequence) this.#dropWrite(key)
+      else this.#dropWriteIfSeen(key)
+      // Readers may have seen the own write, so they must hear of what became of it.
+      const between = written?.selected && !this.#written.has(key) ? [written.object] : []
+      this.#set(key, previous, current)
+      changes.push(...changesThrough(key, [previous, ...between, current]))
+    }
+    for (const [uid, deletedAt] of this.#tombstones) if (deletedAt <= sequence) this.#tombstones.delete(uid)
+    return changes
+  }
+
+  #collect(watchedKeys: Iterable<string>, admitsWritten: (object: T) => boolean): T[] {
+    const objects: T[] = []
+    for (const key of watchedKeys) {
+      const object = this.#written.has(key) ? undefined : this.get(key)
+      if (object) objects.push(object)
+    }
+    for (const key of this.#writtenInSelection) {
+      const object = this.get(key)
+      if (object && admitsWritten(object)) objects.push(object)
+    }
+    return objects
+  }
+
+  #set(key: string, previous: T | undefined, current: T | undefined): void {
+    if (current) this.#watched.set(key, current)
+    else this.#watched.delete(key)
+    this.#indexes.move(key, previous, current)
+  }
+
+  #dropWriteIfSeen(key: string): void {
+    const written = this.#written.get(key)
+    if (written && !isLater(written.object.metadata.resourceVersion, this.#version)) this.#dropWrite(key)
+  }
+
+  #dropWrite(key: string): void {
+    this.#written.delete(key)
+    this.#writtenInSelection.delete(key)
+  }
+}
+
+function changesThrough<T extends KubeObject>(key: string, states: readonly (T | undefined)[]): Change<T>[] {
+  return states.slice(1).flatMap((current, position): Change<T>[] => {
+    const previous = states[position]
+    if (previous && current && previous.metadata.uid !== current.metadata.uid) {
+      return [
+        { key, previous, current: undefined },
+        { key, previous: undefined, current },
+      ]
+    }
+    return previous?.metadata.resourceVersion === current?.metadata.resourceVersion ? [] : [{ key, previous, current }]
+  })
+}
