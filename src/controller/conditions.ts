@@ -1,0 +1,58 @@
+import type { Condition } from '../kinds/object.js'
+import type { Outcome } from './outcome.js'
+
+/** A condition before it has a time. */
+export type Finding = Omit<Condition, 'lastTransitionTime'>
+
+export const maxMessageLength = 4096
+const statusOf = { ready: 'True', unused: 'True', waiting: 'Unknown', stalled: 'False' } as const
+
+export function findingOf(type: string, { outcome, reason, message }: Outcome<object>, generation?: number): Finding {
+  return { type, status: statusOf[outcome], reason: reason || 'Unspecified', message, observedGeneration: generation }
+}
+
+/** Replaces the condition of the finding's type, or adds it. Its time moves only when its status does. */
+export function withFinding(conditions: readonly Condition[], finding: Finding, now: string): readonly Condition[] {
+  const position = conditions.findIndex(({ type }) => type === finding.type)
+  const earlier = conditions[position]
+  const lastTransitionTime =
+    earlier?.status === finding.status && earlier.observedGeneration ? earlier.lastTransitionTime : now
+  const condition = { ...finding, message: shortened(finding.message), lastTransitionTime }
+  return earlier ? conditions.with(position, condition) : [...conditions, condition]
+}
+
+/** `Ready`, `Reconciling` and `Stalled`. A declared condition that is absent or from an older generation is Unknown. */
+export function summarise(
+  conditions: readonly Condition[],
+  declared: readonly string[],
+  generation?: number,
+): Finding[] {
+  const current = declared.map((type): Finding => {
+    const found = conditions.find((each) => each.type === type && each.observedGeneration === generation)
+    return found ?? { type, status: 'Unknown', reason: 'Pending', message: 'not reconciled yet' }
+  })
+  const behind = ['False', 'Unknown'].flatMap((status) => current.filter((each) => each.status === status))
+  const { status, reason } = behind[0] ?? { status: 'True', reason: 'Ready' }
+  const message = behind.map((each) => `${each.type}: ${each.message || each.reason}`).join('; ')
+  const flag = (type: string, raised: boolean): Finding => ({
+    type,
+    status: raised ? 'True' : 'False',
+    reason: raised ? reason : `Not${type}`,
+    message: raised ? message : '',
+    observedGeneration: generation,
+  })
+  return [
+    { type: 'Ready', status, reason, message, observedGeneration: generation },
+    flag('Reconciling', status === 'Unknown'),
+    flag('Stalled', status === 'False'),
+  ]
+}
+
+export function timestamp(date: Date = new Date()): string {
+  return date.toISOString().replace(/\.\d+Z$/, 'Z')
+}
+
+/** The server stores a lone surrogate as another character, and the text would then never compare equal. */
+export function shortened(message: string, limit: number = maxMessageLength): string {
+  return Buffer.from(message.length > limit ? `${message.slice(0, limit - 1)}…` : message).toString()
+}

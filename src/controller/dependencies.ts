@@ -1,0 +1,127 @@
+import type { ChangeCause, Informer } from '../cache/informer.js'
+import type { Change } from '../cache/store.js'
+import type { KubeObject } from '../kinds/object.js'
+import { matcher, type Selection, selectionId } from '../kinds/selector.js'
+
+/** What a pass looked at. With none of these, only whether the kind can be read. */
+export type Interest =
+  { readonly key: string } | { readonly indexEntry: string } | { readonly selection: Selection } | undefined
+
+/** A change that reached an object's pass. */
+export interface Stimulus {
+  readonly uid: string
+  /** Names the very write, so that its author can know its echo. Undefined if it may stand for several writes. */
+  readonly version: string | undefined
+}
+
+export function stimulusOf({ previous, current }: Change<KubeObject>, cause: ChangeCause): Stimulus {
+  const uid = (current ?? previous)?.metadata.uid ?? ''
+  return { uid, version: cause === 'watch' ? versionOf(uid, current) : undefined }
+}
+
+export function versionOf(uid: string, object: KubeObject | undefined): string {
+  return `${uid}@${object?.metadata.resourceVersion ?? 'gone'}`
+}
+
+interface Topic {
+  readonly id: string
+  readonly feed: Feed
+  readonly dependents: Set<string>
+}
+
+interface Feed {
+  readonly informer: Informer
+  readonly topics: Map<string, Topic>
+  readonly selections: Map<Topic, (object: KubeObject) => boolean>
+  release(): void
+}
+
+/** Remembers what each object's passes read, holds those informers open, and wakes the readers of what changes. */
+export class Dependencies {
+  readonly #wake: (key: string, stimulus?: Stimulus) => void
+  readonly #feeds = new Map<Informer, Feed>()
+  readonly #topicsOf = new Map<string, Set<Topic>>()
+
+  constructor(wake: (key: string, stimulus?: Stimulus) => void) {
+    this.#wake = wake
+  }
+
+  /** Call it before the read, so that no change falls between. The result is a token for `retainOnly`. */
+  add(key: string, informer: Informer, interest: Interest): object {
+    const feed = this.#feeds.get(informer) ?? this.#open(informer)
+    const id = idOf(interest)
+    const topic = feed.topics.get(id) ?? { id, feed, dependents: new Set() }
+    if (!feed.topics.has(id) && interest && 'selection' in interest)
+      feed.selections.set(topic, matcher(interest.selection))
+    feed.topics.set(id, topic)
+    topic.dependents.add(key)
+    this.#topicsOf.set(key, (this.#topicsOf.get(key) ?? new Set()).add(topic))
+    return topic
+  }
+
+  /** Forgets the object's other dependencies, and lets go of informers that nobody needs any more. */
+  retainOnly(key: string, tokens: ReadonlySet<object>): void {
+    const topics = this.#topicsOf.get(key)
+    for (const topic of topics ?? []) {
+      if (tokens.has(topic)) continue
+      topics?.delete(topic)
+      topic.dependents.delete(key)
+      if (topic.dependents.size === 0) this.#close(topic)
+    }
+    if (topics?.size === 0) this.#topicsOf.delete(key)
+  }
+
+  clear(): void {
+    for (const feed of this.#feeds.values()) feed.release()
+    this.#feeds.clear()
+    this.#topicsOf.clear()
+  }
+
+  #open(informer: Informer): Feed {
+    let readable = informer.synced || informer.state === 'syncing'
+    const feed: Feed = {
+      informer,
+      topics: new Map(),
+      selections: new Map(),
+      release: informer.hold({
+        // The first list changes nothing for a pass: it waits for that list before it reads.
+        onChange: (change, cause) => cause === 'initial' || this.#dispatch(feed, change, stimulusOf(change, cause)),
+        onState: (state, previous) => {
+          const appearedOrWent = previous !== 'syncing' && (state === 'absent') !== (previous === 'absent')
+          if (appearedOrWent || (informer.synced && !readable)) this.#wakeAll(feed.topics.values())
+          readable = informer.synced
+        },
+      }),
+    }
+    this.#feeds.set(informer, feed)
+    return feed
+  }
+
+  #dispatch(feed: Feed, { key, previous, current }: Change<KubeObject>, stimulus: Stimulus): void {
+    const states = [previous, current].filter((state) => state !== undefined)
+    const entries = states.flatMap((state) => feed.informer.store.entriesOf(state))
+    const ids = [idOf({ key }), ...entries.map((indexEntry) => idOf({ indexEntry }))]
+    const topics = ids.flatMap((id) => feed.topics.get(id) ?? [])
+    for (const [topic, selects] of feed.selections) if (states.some(selects)) topics.push(topic)
+    this.#wakeAll(topics, stimulus)
+  }
+
+  #wakeAll(topics: Iterable<Topic>, stimulus?: Stimulus): void {
+    for (const key of new Set([...topics].flatMap(({ dependents }) => [...dependents]))) this.#wake(key, stimulus)
+  }
+
+  #close(topic: Topic): void {
+    const { feed } = topic
+    feed.topics.delete(topic.id)
+    feed.selections.delete(topic)
+    if (feed.topics.size > 0) return
+    this.#feeds.delete(feed.informer)
+    feed.release()
+  }
+}
+
+function idOf(interest: Interest): string {
+  if (!interest) return 'kind'
+  if ('key' in interest) return `key ${interest.key}`
+  return 'indexEntry' in interest ? `index ${interest.indexEntry}` : `selection ${selectionId(interest.selection)}`
+}

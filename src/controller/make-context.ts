@@ -1,0 +1,81 @@
+import { Secret, ServiceAccount } from '../kinds/built-in.js'
+import type { Kind } from '../kinds/kind.js'
+import { keyOf } from '../kinds/object.js'
+import { apply, create } from './apply.js'
+import { childrenOf } from './children.js'
+import type { Access, ClusterContext, ClusterView, Context } from './context.js'
+import { patch, remove } from './foreign-writes.js'
+import type { Pass, Reach } from './pass.js'
+import { keptId } from './places.js'
+import { prune } from './prune.js'
+import { get, kindOf, list, serves } from './reads.js'
+import { reachRemote } from './remote.js'
+import { writeOutcome } from './status.js'
+
+/** Binds what an author may do to one pass. */
+export function makeContext(pass: Pass): Context<Pass['object'], Access, object> {
+  const { runtime } = pass.term
+  return {
+    ...clusterContext(pass, pass.local),
+    signal: pass.signal,
+    log: pass.log,
+    metrics: runtime.metrics,
+    operatorNamespace: runtime.namespace,
+    dryRun: runtime.dryRun,
+    report: async (outcome) => {
+      pass.signal.throwIfAborted()
+      await writeOutcome(pass, outcome)
+    },
+    prune: () => prune(pass),
+    latest: () => pass.latest(),
+    changed: () => pass.changed(),
+    event: (type, reason, message) => pass.event(type, reason, message),
+    conceal: (value) => pass.redactor.conceal(value),
+    remote: async (kubeconfig) => {
+      declared(pass, pass.local, 'reads', Secret)
+      return clusterContext(pass, await reachRemote(pass, kubeconfig))
+    },
+    as: (serviceAccount) => {
+      const { namespace, name } = pass.address(ServiceAccount, serviceAccount)
+      const user = `system:serviceaccount:${namespace}:${name}`
+      return clusterView(pass, pass.reach(runtime.clusters.impersonating(user, (release) => pass.onEnd(release))))
+    },
+  }
+}
+
+function clusterView(pass: Pass, reach: Reach): ClusterView {
+  const may = (access: keyof Access, kind: Kind): Kind => declared(pass, reach, access, kind)
+  return {
+    client: reach.client,
+    get: async (kind, ref) => get(pass, reach, may('reads', kind), ref),
+    list: async (kind, options) => list(pass, reach, may('reads', kind), options),
+    serves: async (kind) => serves(pass, reach, may('reads', kind)),
+    kindOf: (apiVersion, kind) => kindOf(pass, reach, apiVersion, kind),
+    patch: async (kind, target, changes, options) => patch(pass, reach, may('patches', kind), target, changes, options),
+    delete: async (kind, target, options) => remove(pass, reach, may('deletes', kind), target, options),
+  }
+}
+
+function clusterContext(pass: Pass, reach: Reach): ClusterContext {
+  const owned = (kind: Kind): Kind => declared(pass, reach, 'owns', kind)
+  return {
+    ...clusterView(pass, reach),
+    apply: async (kind, ref, draft, options) => apply(pass, reach, owned(kind), ref, draft, options),
+    create: async (kind, draft, options) => create(pass, reach, owned(kind), draft, options),
+    children: async (kind) => childrenOf(pass, reach, owned(kind)),
+    keep: (kind, ref) => {
+      pass.kept.add(keptId(owned(kind), keyOf(pass.address(kind, ref))))
+    },
+  }
+}
+
+/** The types say the same, but a widened list or plain JavaScript gets past them. Declarations cover this cluster only. */
+function declared({ term: { controller } }: Pass, reach: Reach, access: keyof Access, kind: Kind): Kind {
+  if (!kind?.plural) throw new TypeError('The first argument must be a Kind, such as ConfigMap from trimtab/kinds')
+  const same = (each: Kind): boolean => each.kind === kind.kind && each.apiVersion === kind.apiVersion
+  const allowed = controller[access].some(same) || (access !== 'patches' && controller.owns.some(same))
+  if (allowed || controller.anyKind || reach.kubeconfig) return kind
+  throw new TypeError(
+    `Controller ${controller.name} uses ${kind.kind} (${kind.apiVersion}) without listing it in ${access}`,
+  )
+}

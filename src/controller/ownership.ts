@@ -1,0 +1,86 @@
+import type { OwnerReference } from 'kubernetes-types/meta/v1.js'
+import { indexEntry } from '../cache/indexes.js'
+import { CustomResourceDefinition, Namespace, PersistentVolumeClaim } from '../kinds/built-in.js'
+import { type Kind, kindId } from '../kinds/kind.js'
+import { type KubeObject, keyOf } from '../kinds/object.js'
+import type { WatchOptions } from '../kinds/watched.js'
+
+/** What the runtime stores on children. These names are a stored format. */
+export const marks = {
+  /** Label: the id of the controller that made it. The controller's watch selects by it. */
+  controller: 'trimtab.dev/controller',
+  /** Label: the owner's uid. */
+  ownerUid: 'trimtab.dev/owner-uid',
+  /** Annotation: `CONTROLLER/NAMESPACE/NAME` of the owner. It outlasts a restore from backup, which changes uids. */
+  owner: 'trimtab.dev/owner',
+  /** Annotation: a digest of the applied field paths. */
+  fields: 'trimtab.dev/fields',
+  /** Annotation: present on a child that is never pruned. */
+  retain: 'trimtab.dev/retain',
+} as const
+
+const retainedKinds = new Set([PersistentVolumeClaim, Namespace, CustomResourceDefinition].map(kindId))
+
+export function retainedByDefault(kind: Kind): boolean {
+  return retainedKinds.has(kindId(kind))
+}
+
+export function isRetained(child: KubeObject): boolean {
+  return child.metadata.annotations?.[marks.retain] !== undefined
+}
+
+export function ownerMark(controllerId: string, owner: KubeObject): string {
+  return `${controllerId}/${keyOf(owner.metadata)}`
+}
+
+/** The key of the object that a child was made for. */
+export function ownerKeyOf(child: KubeObject | undefined): string | undefined {
+  const mark = child?.metadata.annotations?.[marks.owner]
+  return mark?.slice(mark.indexOf('/') + 1)
+}
+
+/** Whether this controller made the child for this owner, or for an earlier object of the owner's name. */
+export function belongsTo(child: KubeObject, controllerId: string, owner: KubeObject): boolean {
+  const { labels = {}, annotations = {} } = child.metadata
+  const controlling = controllerOf(child)
+  // Controllers such as the Deployment's copy a child's annotations to objects of their own.
+  if (controlling && (controlling.kind !== owner.kind || controlling.name !== owner.metadata.name)) return false
+  if (annotations[marks.owner]) return annotations[marks.owner] === ownerMark(controllerId, owner)
+  const sameController = (labels[marks.controller] ?? controllerId) === controllerId
+  return sameController && [labels[marks.ownerUid], controlling?.uid].includes(owner.metadata.uid)
+}
+
+export function controllerOf(object: KubeObject): Readonly<OwnerReference> | undefined {
+  return object.metadata.ownerReferences?.find((reference) => reference.controller)
+}
+
+export function referenceTo({ apiVersion, kind, metadata }: KubeObject): OwnerReference {
+  return { apiVersion, kind, name: metadata.name, uid: metadata.uid, controller: true, blockOwnerDeletion: true }
+}
+
+export function refersTo(child: KubeObject, owner: KubeObject): boolean {
+  return child.metadata.ownerReferences?.some(({ uid }) => uid === owner.metadata.uid) ?? false
+}
+
+const byOwner = { owner: (child: KubeObject): string[] => [child.metadata.labels?.[marks.ownerUid] ?? ''] }
+
+/** Selects one controller's children, indexed by their owner. */
+export function childWatch(controllerId: string): WatchOptions {
+  return { labels: { [marks.controller]: controllerId }, indexes: byOwner }
+}
+
+export function childrenEntry(owner: KubeObject): string {
+  return indexEntry('owner', owner.metadata.uid)
+}
+
+/** `apply` met an object that this controller did not make for this owner. */
+export class NotOwnedError extends Error {
+  override readonly name = 'NotOwnedError'
+
+  constructor(object: KubeObject) {
+    const controlling = controllerOf(object)
+    const owner =
+      object.metadata.annotations?.[marks.owner] ?? (controlling && `${controlling.kind} ${controlling.name}`)
+    super(`${object.kind} ${keyOf(object.metadata)} already exists and belongs to ${owner ?? 'someone else'}`)
+  }
+}

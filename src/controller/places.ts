@@ -1,0 +1,67 @@
+import { type Kind, kindId } from '../kinds/kind.js'
+import { fieldAt, type KubeObject } from '../kinds/object.js'
+import type { KubeconfigRef } from './context.js'
+import { tracksChildrenOnOwner } from './declaration.js'
+import { type Pass, type Reach, Withdrawn } from './pass.js'
+import { editRoot } from './root-edit.js'
+
+/**
+ * A kind, here or in another cluster, that holds children although the declaration does not say so. Places are noted
+ * on the owner before the first such child is made, so that a later process can find them. This is a stored format.
+ */
+export interface Place {
+  readonly apiVersion: string
+  readonly kind: string
+  readonly kubeconfig?: KubeconfigRef | undefined
+}
+
+export function placeOf({ kubeconfig }: Reach, { apiVersion, kind }: Kind): Place {
+  return { apiVersion, kind, kubeconfig }
+}
+
+/** The same for every version of a kind, and for every Secret, since two of either may lead to the same object. */
+export function keptId(kind: Kind, key: string): string {
+  return `${kind.group}/${kind.kind}/${key}`
+}
+
+function placeId(place: Place): string {
+  const { namespace, name, key } = place.kubeconfig ?? {}
+  return JSON.stringify([kindId(place), namespace, name, key])
+}
+
+function annotationOf(pass: Pass): string {
+  return `children.trimtab.dev/${pass.term.id}`
+}
+
+export function placesOn(pass: Pass, owner: KubeObject): Place[] {
+  const text = owner.metadata.annotations?.[annotationOf(pass)]
+  if (!text || !tracksChildrenOnOwner(pass.term.controller)) return []
+  try {
+    const places: unknown[] = JSON.parse(text)
+    if (places.every((place) => fieldAt(place, 'apiVersion') && fieldAt(place, 'kind'))) return places as Place[]
+  } catch {}
+  throw new Error(`Annotation ${annotationOf(pass)} is damaged: restore or remove it`)
+}
+
+export async function notePlace(pass: Pass, place: Place): Promise<void> {
+  const noted = (places: Place[]): boolean => places.some((each) => placeId(each) === placeId(place))
+  const owner = await editPlaces(pass, (places) => (noted(places) ? places : [...places, place]))
+  if (!owner) throw new Withdrawn('The object is gone')
+}
+
+export async function forgetPlace(pass: Pass, place: Place): Promise<void> {
+  await editPlaces(pass, (places) => places.filter((each) => placeId(each) !== placeId(place)))
+}
+
+function editPlaces(pass: Pass, edit: (places: Place[]) => Place[]): Promise<KubeObject | undefined> {
+  return editRoot(pass, pass.local.client, (current) => {
+    const before = placesOn(pass, current)
+    const after = edit(before)
+    if (after.length === before.length) return []
+    const name = annotationOf(pass)
+    const value = JSON.stringify(after)
+    return current.metadata.annotations
+      ? [{ op: 'add', path: `/metadata/annotations/${name.replace('/', '~1')}`, value }]
+      : [{ op: 'add', path: '/metadata/annotations', value: { [name]: value } }]
+  })
+}

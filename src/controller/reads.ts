@@ -1,0 +1,101 @@
+import { indexEntry } from '../cache/indexes.js'
+import type { Informer } from '../cache/informer.js'
+import type { Ref } from '../client/requests.js'
+import { type Kind, kindId } from '../kinds/kind.js'
+import { type KubeObject, keyOf, type UnknownObject } from '../kinds/object.js'
+import { matcher, type Selection } from '../kinds/selector.js'
+import type { WatchOptions } from '../kinds/watched.js'
+import type { ListOptions } from './context.js'
+import type { Interest } from './dependencies.js'
+import type { Pass, Reach } from './pass.js'
+import type { Source } from './sources.js'
+
+const undiscoveredRecheckMs = 3000
+
+export async function get(pass: Pass, reach: Reach, kind: Kind, ref: Ref): Promise<KubeObject | undefined> {
+  const address = pass.address(kind, ref)
+  const key = keyOf(address)
+  const { read, owned } = declaredSources(pass, reach, kind)
+  const holdingChild = owned?.covering(address.namespace)
+  const informer =
+    read?.covering(address.namespace) ??
+    (holdingChild?.store.get(key) ? holdingChild : undefined) ??
+    onDemand(pass, reach, kind, { namespace: address.namespace, fields: { 'metadata.name': address.name } })
+  await readable(pass, informer, { key })
+  return pass.redactor.notice(informer.store.get(key))
+}
+
+export async function list(pass: Pass, reach: Reach, kind: Kind, options: ListOptions = {}): Promise<KubeObject[]> {
+  const { labels, fields, index, allNamespaces } = options
+  const namespace =
+    kind.namespaced && !allNamespaces ? (options.namespace ?? pass.object.metadata.namespace) : undefined
+  const selection = { namespace, labels, fields }
+  const { read } = declaredSources(pass, reach, kind)
+  if (index && !read?.kind.watch?.indexes?.[index[0]]) {
+    throw new TypeError(`${kind.kind} has no index ${index[0]}: declare it in reads with watched()`)
+  }
+  const entry = index && indexEntry(...index)
+  const confined = kind.namespaced && !namespace && !reach.kubeconfig ? pass.term.runtime.watchNamespaces : undefined
+  const declared = namespace ? read?.covering(namespace) : read?.informers
+  const informers = [
+    declared ?? (confined ?? [namespace]).map((each) => onDemand(pass, reach, kind, { ...selection, namespace: each })),
+  ].flat()
+  await Promise.all(
+    informers.map((informer) => readable(pass, informer, entry ? { indexEntry: entry } : { selection })),
+  )
+  const found = informers.flatMap(({ store }) => (entry ? store.lookUp(entry) : store.list()))
+  return inOrder(found.filter(matcher(selection)).map((object) => pass.redactor.notice(object)))
+}
+
+export async function serves(pass: Pass, reach: Reach, kind: Kind): Promise<boolean> {
+  const { read, owned } = declaredSources(pass, reach, kind)
+  const informer = (read ?? owned)?.informers[0]
+  if (!informer) return (await kindOf(pass, reach, kind.apiVersion, kind.kind)) !== undefined
+  pass.track(informer)
+  await informer.readable(pass.signal)
+  return informer.state !== 'absent'
+}
+
+export async function kindOf(
+  pass: Pass,
+  reach: Reach,
+  apiVersion: string,
+  name: string,
+): Promise<Kind<UnknownObject> | undefined> {
+  const kind = await reach.client.discovery.kindOf(apiVersion, name)
+  if (!kind) pass.recheckMs = undiscoveredRecheckMs
+  return kind
+}
+
+/** Tracks the interest, then waits for the first list. An absent kind is an error unless it may be absent. */
+export async function readable(pass: Pass, informer: Informer, interest: Interest): Promise<void> {
+  pass.track(informer, interest)
+  await informer.readable(pass.signal)
+  if (informer.state !== 'absent') return
+  const declaration = declarationOf(pass, informer.kind)
+  if (declaration && !declaration.watch?.optional) throw informer.error
+}
+
+export function inOrder(objects: KubeObject[]): KubeObject[] {
+  const keyed = objects.map((object) => ({ object, key: keyOf(object.metadata) }))
+  return keyed.sort((a, b) => (a.key < b.key ? -1 : 1)).map(({ object }) => object)
+}
+
+function declarationOf({ term: { controller } }: Pass, kind: Kind): Kind | undefined {
+  const same = (each: Kind): boolean => each.kind === kind.kind && each.apiVersion === kind.apiVersion
+  return controller.reads.find(same) ?? controller.owns.find(same)
+}
+
+/** Declared watches run with the operator's own rights on its own cluster, so no other reach may use them. */
+function declaredSources({ term, local }: Pass, reach: Reach, kind: Kind): { read?: Source; owned?: Source } {
+  return reach === local
+    ? { read: term.sources.read.get(kindId(kind)), owned: term.sources.owned.get(kindId(kind)) }
+    : {}
+}
+
+/** A watch on just what is being read. It lives for as long as some object's last pass read from it. */
+function onDemand(pass: Pass, reach: Reach, kind: Kind, selection: Selection): Informer {
+  const { transform, metadataOnly, keepManagedFields }: WatchOptions =
+    kind.watch ?? declarationOf(pass, kind)?.watch ?? {}
+  return reach.cache.informer(kind, { ...selection, transform, metadataOnly, keepManagedFields })
+}

@@ -1,0 +1,58 @@
+import type { Client } from '../client/client.js'
+import { ConnectionError, hasCode, isConflict, isNotFound } from '../client/errors.js'
+import { backoffMs, pause } from '../client/waiting.js'
+import type { KubeObject } from '../kinds/object.js'
+import type { Pass } from './pass.js'
+
+/** A JSON patch operation. */
+export interface Operation {
+  readonly op: 'add' | 'replace'
+  readonly path: string
+  readonly value: unknown
+}
+
+const maxConflicts = 10
+const maxFaults = 4
+
+/**
+ * Edits the reconciled object under its resourceVersion, so that neither another writer's change nor a successor of the
+ * same name is ever overwritten. `edit` is asked again on fresh data after a conflict or a lost answer, and returns no
+ * operations if there is nothing to do. Resolves with the object as it then is, or undefined if it is gone.
+ */
+export function editRoot(
+  pass: Pass,
+  client: Client,
+  edit: (current: KubeObject) => readonly Operation[],
+  subresource?: string,
+): Promise<KubeObject | undefined> {
+  const { controller, runtime } = pass.term
+  const { metadata } = pass.object
+  const reread = async (): Promise<KubeObject | undefined> => {
+    const live = await client.find(controller.root, metadata)
+    return live?.metadata.uid === metadata.uid ? live : undefined
+  }
+  // Taking turns with this process's other controllers means that only strangers can cause a conflict.
+  return runtime.locks.exclusively(metadata.uid, async () => {
+    for (let current = pass.latest(), attempt = 1; current; current = await reread(), attempt++) {
+      const operations = edit(current)
+      if (operations.length === 0) return current
+      const lock = { op: 'replace', path: '/metadata/resourceVersion', value: current.metadata.resourceVersion }
+      try {
+        return await client.patch(controller.root, metadata, [lock, ...operations], { subresource })
+      } catch (error) {
+        if (isNotFound(error)) return undefined
+        const fault = error instanceof ConnectionError || hasCode(error, 500, 502, 503, 504)
+        if (isConflict(error)) countConflict(pass)
+        if (attempt >= (isConflict(error) ? maxConflicts : fault ? maxFaults : 1)) throw error
+        if (fault || attempt > 1) await pause(backoffMs(attempt, { firstMs: fault ? 100 : 5, maxMs: 500 }))
+      }
+    }
+    return undefined
+  })
+}
+
+export function countConflict({ term: { runtime, controller } }: Pass): void {
+  runtime.metrics
+    .counter('trimtab_write_conflicts_total', 'Writes that met a newer version and were tried again.', ['controller'])
+    .inc({ controller: controller.name })
+}

@@ -1,0 +1,19 @@
+import type { ClusterPool } from './cluster-pool.js'
+import type { EventRecorder } from './events.js'
+import type { Locks } from './locks.js'
+import type { Logger, Metrics } from './telemetry.js'
+
+/** What all the controllers of a running operator share. */
+export interface Runtime {
+  readonly operatorName: string
+  readonly namespace: string
+  /** Undefined for all. */
+  readonly watchNamespaces: readonly string[] | undefined
+  readonly watchFilter: string | undefined
+  readonly dryRun: boolean
+  readonly clusters: ClusterPool
+  readonly events: EventRecorder
+  readonly locks: Locks
+  readonly log: Logger
+  readonly metrics: Metrics
+}

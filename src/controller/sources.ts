@@ -1,0 +1,126 @@
+import type { Informer, InformerListener } from '../cache/informer.js'
+import { hasCode, messageOf } from '../client/errors.js'
+import { ConfigMap, Secret } from '../kinds/built-in.js'
+import { type Kind, kindId } from '../kinds/kind.js'
+import { addressOf, type KubeObject } from '../kinds/object.js'
+import { requirementsOf } from '../kinds/selector.js'
+import type { WatchOptions } from '../kinds/watched.js'
+import type { Controller, Watch } from './declaration.js'
+import { watchFilterLabel } from './hands-off.js'
+import { childWatch } from './ownership.js'
+import type { Runtime } from './runtime.js'
+
+/** The informers on one declared kind: one for the cluster, or one for each namespace that the operator watches. */
+export class Source {
+  readonly kind: Kind
+  readonly informers: readonly Informer[]
+
+  constructor(kind: Kind, informers: readonly Informer[]) {
+    this.kind = kind
+    this.informers = informers
+  }
+
+  covering(namespace: string | undefined): Informer | undefined {
+    return this.informers.find(({ options }) => !options.namespace || options.namespace === namespace)
+  }
+
+  get(key: string): KubeObject | undefined {
+    return this.covering(addressOf(key).namespace)?.store.get(key)
+  }
+
+  list(): KubeObject[] {
+    return this.informers.flatMap(({ store }) => store.list())
+  }
+
+  /** Calls the listener until the result is called. */
+  listen(listener: InformerListener<KubeObject>): () => void {
+    const releases = this.informers.map((informer) => informer.hold(listener))
+    return () => {
+      for (const release of releases) release()
+    }
+  }
+}
+
+const readByName = new Set([Secret, ConfigMap].map(kindId))
+
+/** The watches that a controller's declaration fixes. They run on a standby too, so that it can take over at once. */
+export class Sources {
+  readonly root: Source
+  readonly parent: Source | undefined
+  readonly owned: ReadonlyMap<string, Source>
+  readonly read: ReadonlyMap<string, Source>
+  readonly watches: readonly { readonly watch: Watch; readonly source: Source }[]
+  readonly #runtime: Runtime
+  readonly #all: Source[] = []
+  readonly #releases: (() => void)[] = []
+  readonly #onState: (informer: Informer, optional: boolean) => void
+
+  constructor(
+    controller: Controller,
+    id: string,
+    runtime: Runtime,
+    onState: (informer: Informer, optional: boolean) => void,
+  ) {
+    this.#runtime = runtime
+    this.#onState = onState
+    const byKind = (sources: Source[]): Map<string, Source> => new Map(sources.map((each) => [kindId(each.kind), each]))
+    const retired = controller.retires.map((kind) => ({ ...kind, watch: { optional: true } }))
+    this.root = this.#open(controller.root, filtered(controller.root.watch, runtime.watchFilter))
+    this.parent = controller.parent && this.#open(controller.parent.kind)
+    this.owned = byKind([...retired, ...controller.owns].map((kind) => this.#open(kind, childWatch(id))))
+    this.read = byKind(controller.reads.filter(isWatchedWhole).map((kind) => this.#open(kind)))
+    this.watches = controller.watches.map((watch) => ({ watch, source: this.#open(watch.kind) }))
+  }
+
+  /**
+   * Whether passes can start. A kind in `reads` that is refused or absent does not hold them back: reading it fails at
+   * once, which puts the cause on the objects that need it.
+   */
+  get startable(): boolean {
+    const reads = [...this.read.values()]
+    return this.#all.every((source) =>
+      source.informers.every(({ synced, state, error }) => {
+        if (reads.includes(source)) return synced || state === 'absent' || hasCode(error, 403)
+        return synced || (state === 'absent' && source.kind.watch?.optional)
+      }),
+    )
+  }
+
+  /** What keeps a declared watch from being live. */
+  problems(): string[] {
+    return this.#all.flatMap(({ kind, informers }) =>
+      informers
+        .filter(({ state }) => state !== 'live' && !(state === 'absent' && kind.watch?.optional))
+        .map(({ title, error }) => `${title}: ${error ? messageOf(error) : 'the first list is not complete'}`),
+    )
+  }
+
+  close(): void {
+    for (const release of this.#releases.splice(0)) release()
+  }
+
+  #open(kind: Kind, options: WatchOptions = kind.watch ?? {}): Source {
+    const { clusters, watchNamespaces } = this.#runtime
+    const namespaces = (kind.namespaced && !options.namespace && watchNamespaces) || [options.namespace]
+    const informers = namespaces.map((namespace) => {
+      const informer = clusters.local.informer(kind, { ...options, namespace })
+      this.#releases.push(informer.hold({ onState: () => this.#onState(informer, kind.watch?.optional ?? false) }))
+      return informer
+    })
+    const source = new Source(kind, informers)
+    this.#all.push(source)
+    return source
+  }
+}
+
+/** Secrets and ConfigMaps are watched by name as passes read them, unless the declaration itself narrows the watch. */
+function isWatchedWhole(kind: Kind): boolean {
+  const { labels, fields, namespace, metadataOnly, indexes } = kind.watch ?? {}
+  return !readByName.has(kindId(kind)) || Boolean(labels || fields || namespace || metadataOnly || indexes)
+}
+
+function filtered(options: WatchOptions = {}, watchFilter: string | undefined): WatchOptions {
+  if (!watchFilter) return options
+  const matchExpressions = requirementsOf(options.labels)
+  return { ...options, labels: { matchExpressions, matchLabels: { [watchFilterLabel]: watchFilter } } }
+}

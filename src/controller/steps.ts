@@ -1,0 +1,137 @@
+import { isConflict, isNotServed, messageOf } from '../client/errors.js'
+import { type KubeObject, keyOf } from '../kinds/object.js'
+import { isResource } from '../kinds/resource.js'
+import { tracksChildrenOnOwner } from './declaration.js'
+import { toMilliseconds } from './duration.js'
+import { addFinalizer, hasFinalizer, removeFinalizer } from './finalizer.js'
+import { makeContext } from './make-context.js'
+import { isOutcome, type Outcome, stalled, waiting } from './outcome.js'
+import { type Pass, Withdrawn } from './pass.js'
+import { deleteUnreferenced, disown, prune } from './prune.js'
+import { countConflict } from './root-edit.js'
+import { writeOutcome, writePaused } from './status.js'
+import { specProblem } from './validation.js'
+
+export interface PassResult {
+  /** `conflict`: it failed only because someone else wrote first. `withdrawn`: it was cut short without a verdict. */
+  readonly result: 'completed' | 'failed' | 'conflict' | 'withdrawn'
+  readonly recheckMs?: number | undefined
+  readonly stalled?: boolean
+  readonly timedOut?: boolean
+}
+
+/** After this many in a row, a conflict is a failure like any other. */
+const quietConflicts = 3
+
+/** One pass from start to end. It never rejects. */
+export async function runPass(pass: Pass): Promise<PassResult> {
+  // Status fields that the author returned are stored even if a later step fails: they may record a side effect.
+  const progress: { status?: object | undefined } = {}
+  try {
+    const outcome = await decide(pass)
+    if (!outcome) return { result: 'completed' }
+    progress.status = outcome.status
+    const recheckMs = outcome.recheck === undefined ? pass.recheckMs : toMilliseconds(outcome.recheck)
+    if (outcome.outcome === 'unused') pass.kept.clear()
+    if (outcome.outcome === 'ready' || outcome.outcome === 'unused') await prune(pass)
+    await writeOutcome(pass, outcome)
+    const soonest = recheckMs && Math.min(recheckMs, pass.recheckMs ?? recheckMs)
+    return { result: 'completed', recheckMs: soonest, stalled: outcome.outcome === 'stalled' }
+  } catch (error) {
+    return failed(pass, pass.signal.aborted ? pass.signal.reason : error, progress.status)
+  }
+}
+
+/** The gate stands here, so it holds for every route by which a pass is queued. Undefined means nothing to report. */
+async function decide(pass: Pass): Promise<Outcome<object> | undefined> {
+  const { object, memory, term } = pass
+  const hold = pass.holdOn(object)
+  if (memory.vanished) return hold ? forgive(pass) : cleanUpVanished(pass)
+  if (hold?.cause === 'paused') return writePaused(pass).then(() => undefined)
+  if (hold) return handOver(pass)
+  pass.acting = true
+  if (!object.metadata.deletionTimestamp) return reconcile(pass)
+  if (!hasFinalizer(term, object) && !memory.owesCleanup) return undefined
+  const unfinished = await cleanUp(pass)
+  if (!unfinished) await removeFinalizer(pass)
+  return unfinished
+}
+
+async function reconcile(pass: Pass): Promise<Outcome<object>> {
+  const { controller } = pass.term
+  const { object, memory } = pass
+  if (isResource(controller.root) && memory.validGeneration !== object.metadata.generation && isWhole(pass)) {
+    const problem = specProblem(controller.root, object)
+    if (problem) return stalled('InvalidSpec', problem)
+    memory.validGeneration = object.metadata.generation
+  }
+  memory.owesCleanup = controller.cleanup !== undefined || tracksChildrenOnOwner(controller)
+  if (controller.cleanup) await addFinalizer(pass)
+  const outcome: unknown = await pass.call(() => controller.reconcile(withFinalizers(pass), makeContext(pass)))
+  if (!isOutcome(outcome)) throw new TypeError('reconcile must return ready(), unused(), waiting() or stalled()')
+  return outcome
+}
+
+function isWhole({ term: { controller } }: Pass): boolean {
+  return !controller.root.watch?.metadataOnly && !controller.root.watch?.transform
+}
+
+/** The object after the finalizer write, unless its spec has moved on: the verdict is for the generation that was checked. */
+function withFinalizers(pass: Pass): KubeObject {
+  const latest = pass.latest()
+  return latest && latest.metadata.generation === pass.object.metadata.generation ? latest : pass.object
+}
+
+/** Resolves with what is still in the way, or undefined when the object may go. */
+async function cleanUp(pass: Pass): Promise<Outcome<object> | undefined> {
+  const { controller } = pass.term
+  const result = await pass.call(() => controller.cleanup?.(pass.object, makeContext(pass)))
+  if (isOutcome(result) && (result.outcome === 'waiting' || result.outcome === 'stalled')) return result
+  const remaining = tracksChildrenOnOwner(controller) ? await deleteUnreferenced(pass) : []
+  const names = remaining.map(({ kind, metadata }) => `${kind} ${keyOf(metadata)}`)
+  return names.length > 0 ? waiting('Deleting', `Waiting for ${names.join(', ')} to go`) : forgive(pass)
+}
+
+/** Leaving a filtered watch looks the same as going, so only the server's word that it is gone starts a cleanup. */
+async function cleanUpVanished(pass: Pass): Promise<Outcome<object> | undefined> {
+  const { metadata } = pass.object
+  try {
+    const live = await pass.local.client.find(pass.term.controller.root, metadata)
+    return live?.metadata.uid === metadata.uid ? forgive(pass) : await cleanUp(pass)
+  } catch (error) {
+    if (isNotServed(error)) return forgive(pass)
+    throw error
+  }
+}
+
+/** The references go first: the finalizer is what keeps a deletion from cascading until they have. */
+async function handOver(pass: Pass): Promise<undefined> {
+  await disown(pass)
+  await removeFinalizer(pass)
+  return forgive(pass)
+}
+
+function forgive({ memory }: Pass): undefined {
+  memory.owesCleanup = false
+  return undefined
+}
+
+async function failed(pass: Pass, error: unknown, status: object | undefined): Promise<PassResult> {
+  if (error instanceof Withdrawn || pass.term.signal.aborted) {
+    pass.log.debug(messageOf(error))
+    return { result: 'withdrawn' }
+  }
+  if (isConflict(error) && !status && pass.memory.failures < quietConflicts) {
+    countConflict(pass)
+    pass.log.debug(messageOf(error))
+    return { result: 'conflict' }
+  }
+  const isBug = error instanceof TypeError || error instanceof ReferenceError || error instanceof RangeError
+  pass.log.error(messageOf(error), { failures: pass.memory.failures + 1, ...(isBug && { stack: error.stack }) })
+  const retrying = waiting('Retrying', messageOf(error))
+  await writeOutcome(pass, { ...retrying, status })
+    // The fields themselves may be what the server or the schema refuses.
+    .catch((refusal: unknown) => (status ? writeOutcome(pass, retrying) : Promise.reject(refusal)))
+    .catch((refusal: unknown) => pass.log.warn(`The failure could not be written to status: ${messageOf(refusal)}`))
+  return { result: 'failed', timedOut: pass.signal.aborted }
+}

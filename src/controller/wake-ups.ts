@@ -1,0 +1,101 @@
+import type { ChangeCause } from '../cache/informer.js'
+import type { Change } from '../cache/store.js'
+import { messageOf } from '../client/errors.js'
+import type { Ref } from '../client/requests.js'
+import { backoffMs, pause } from '../client/waiting.js'
+import { type Address, conditionOf, type KubeObject, keyOf } from '../kinds/object.js'
+import type { Watch } from './declaration.js'
+import { type Stimulus, stimulusOf } from './dependencies.js'
+import { firstDifference } from './differences.js'
+import { hasFinalizer } from './finalizer.js'
+import { ownerKeyOf } from './ownership.js'
+import type { Term } from './pass.js'
+
+export interface Waker {
+  /** Without a stimulus, the change cannot be an echo. */
+  wake(key: string, stimulus?: Stimulus): void
+  gone(key: string, lastKnown: KubeObject): void
+}
+
+/** Turns the changes that a controller's declaration cares about into wake-ups. Returns the way to stop. */
+export function listenForWakeUps(term: Term, waker: Waker): () => void {
+  const { root, owned, watches } = term.sources
+  const wakeAll = (keys: readonly (string | undefined)[], change: Change<KubeObject>, cause: ChangeCause): void => {
+    for (const key of new Set(keys)) if (key) waker.wake(key, stimulusOf(change, cause))
+  }
+  const stops = [
+    root.listen({ onChange: (change, cause) => onRootChange(term, waker, change, cause) }),
+    ...[...owned.values()].map((source) =>
+      source.listen({
+        onChange: (change, cause) => wakeAll([change.previous, change.current].map(ownerKeyOf), change, cause),
+      }),
+    ),
+    ...watches.map(({ watch, source }) =>
+      source.listen({
+        onChange: (change, cause) =>
+          wakeAll(
+            [change.previous, change.current].flatMap((object) => (object ? mapped(term, watch, object) : [])),
+            change,
+            cause,
+          ),
+      }),
+    ),
+  ]
+  void keepTriggering(term, waker)
+  return () => {
+    for (const stop of stops) stop()
+  }
+}
+
+function onRootChange(term: Term, waker: Waker, change: Change<KubeObject>, cause: ChangeCause): void {
+  const { key, previous, current } = change
+  if (!current) {
+    if (previous) waker.gone(key, previous)
+  } else if (!previous || differ(previous, current, 'generation', 'deletionTimestamp')) {
+    // A new spec is never an echo, even if this pass wrote it: the condition must be written for that generation.
+    waker.wake(key)
+  } else if (matters(term, previous, current)) waker.wake(key, stimulusOf(change, cause))
+}
+
+function matters(term: Term, previous: KubeObject, current: KubeObject): boolean {
+  const { condition, wakeOnStatus } = term.controller
+  if (wakeOnStatus || current.metadata.generation === undefined) return true
+  const verdict = (object: KubeObject): unknown => condition && conditionOf(object, condition)?.status
+  const undone = verdict(previous) !== verdict(current) || hasFinalizer(term, previous) !== hasFinalizer(term, current)
+  return undone || differ(previous, current, 'labels', 'annotations')
+}
+
+function differ(a: KubeObject, b: KubeObject, ...fields: (keyof KubeObject['metadata'])[]): boolean {
+  return fields.some((field) => firstDifference(a.metadata[field], b.metadata[field]) !== undefined)
+}
+
+function mapped(term: Term, watch: Watch, object: KubeObject): string[] {
+  try {
+    return watch.map(object).map((ref) => rootKey(term, ref, object.metadata.namespace))
+  } catch (error) {
+    term.log.error(`Mapping ${object.kind} ${keyOf(object.metadata)} failed: ${messageOf(error)}`)
+    return []
+  }
+}
+
+function rootKey({ controller, runtime }: Term, ref: Ref, fallback: string = runtime.namespace): string {
+  const { name, namespace = fallback }: Address = typeof ref === 'string' ? { name: ref } : ref
+  return keyOf(controller.root.namespaced ? { name, namespace } : { name })
+}
+
+async function keepTriggering(term: Term, waker: Waker): Promise<void> {
+  const { controller, sources, signal, log } = term
+  const wake = (ref?: Ref): void => {
+    const keys = ref ? [rootKey(term, ref)] : sources.root.list().map(({ metadata }) => keyOf(metadata))
+    for (const key of keys) waker.wake(key)
+  }
+  for (let failures = 1; controller.trigger && !signal.aborted; failures++) {
+    try {
+      await controller.trigger({ wake, signal, log })
+      return
+    } catch (error) {
+      if (!signal.aborted) log.error(`The trigger failed: ${messageOf(error)}`)
+      await pause(backoffMs(failures, { firstMs: 250, maxMs: 30_000 }), signal)
+    }
+  }
+}
