@@ -1,0 +1,71 @@
+import type { ConnectOptions } from '../client/client.js'
+import { ConfigError } from '../client/errors.js'
+import type { Controller } from '../controller/declaration.js'
+import { type Duration, toMilliseconds } from '../controller/duration.js'
+import type { Operator } from '../controller/operator.js'
+import type { Logger } from '../controller/telemetry.js'
+import type { ElectionTiming } from './election.js'
+import type { LogOptions } from './logger.js'
+
+export interface RunOptions
+  extends Pick<ConnectOptions, 'kubeconfig' | 'context' | 'connection' | 'env' | 'silenceMs'> {
+  /** The operator's own namespace. Default: the Pod's in a cluster, else the one that the operator declares. */
+  readonly namespace?: string | undefined
+  /** Confines the watches, in place of what the operator declares. */
+  readonly watchNamespaces?: readonly string[] | undefined
+  /** Reconcile only objects whose `cluster.x-k8s.io/watch-filter` label has this value. */
+  readonly watchFilter?: string | undefined
+  /** Run only these controllers and tasks, given by name or by condition. The set has a Lease of its own. */
+  readonly controllers?: readonly string[] | undefined
+  readonly leaderElect?: boolean | undefined
+  /** Default: 15s. */
+  readonly leaseDuration?: Duration | undefined
+  /** Default: 10s. */
+  readonly renewDeadline?: Duration | undefined
+  /** Default: 2s. */
+  readonly retryPeriod?: Duration | undefined
+  /** How long `stop` lets passes in progress go on. Default: 20s. */
+  readonly gracePeriod?: Duration | undefined
+  /** `HOST:PORT` or `:PORT`. Off if absent or `0`. */
+  readonly metricsBindAddress?: string | undefined
+  readonly healthProbeBindAddress?: string | undefined
+  /** Sends every write as a server-side dry run, and logs it. No Lease is taken. */
+  readonly dryRun?: boolean | undefined
+  readonly log?: Logger | LogOptions | undefined
+}
+
+export function electionTiming({
+  leaseDuration = '15s',
+  renewDeadline = '10s',
+  retryPeriod = '2s',
+}: RunOptions): ElectionTiming {
+  const [leaseMs = 0, renewDeadlineMs = 0, retryMs = 0] = [leaseDuration, renewDeadline, retryPeriod].map(
+    toMilliseconds,
+  )
+  if (!(retryMs > 0 && retryMs < renewDeadlineMs && renewDeadlineMs < leaseMs)) {
+    throw new ConfigError('Leader election needs 0 < retry period < renew deadline < lease duration')
+  }
+  return { leaseMs, renewDeadlineMs, retryMs }
+}
+
+/** The part of an operator that this process runs. */
+export function chosenPart(operator: Operator, { controllers: names, watchFilter }: RunOptions): Operator {
+  const answersTo = ({ name, condition }: Pick<Controller, 'name'> & Partial<Controller>, wanted: string): boolean =>
+    [name, condition?.toLowerCase()].includes(wanted.toLowerCase())
+  const all = [...operator.controllers, ...operator.tasks].map(({ name }) => name)
+  const chosen = <T extends { name: string }>(list: readonly T[]): T[] =>
+    list.filter((each) => !names || names.some((wanted) => answersTo(each, wanted)))
+  const [controllers, tasks] = [chosen(operator.controllers), chosen(operator.tasks)]
+  const unknown = names?.find((wanted) => ![...controllers, ...tasks].some((each) => answersTo(each, wanted)))
+  if (unknown !== undefined) {
+    throw new ConfigError(`Operator ${operator.name} has no controller "${unknown}". It has: ${all.join(', ')}`)
+  }
+  // Processes that do different work must not wait for each other's Lease.
+  const running = [...controllers, ...tasks].map(({ name }) => name).sort()
+  const suffixes = [...(running.length < all.length ? running : []), ...(watchFilter ? [watchFilter] : [])]
+  const leaseName = [
+    operator.leaseName,
+    ...suffixes.map((part) => part.toLowerCase().replace(/[^a-z0-9-]/g, '-')),
+  ].join('.')
+  return { ...operator, controllers, tasks, leaseName }
+}

@@ -1,0 +1,175 @@
+import { Cache } from '../cache/cache.js'
+import { type Client, connect } from '../client/client.js'
+import { loadConnection } from '../client/kubeconfig.js'
+import type { RequesterOptions } from '../client/requester.js'
+import type { ClientScope } from '../client/requests.js'
+import { ClusterPool } from '../controller/cluster-pool.js'
+import { toMilliseconds } from '../controller/duration.js'
+import { EventRecorder } from '../controller/events.js'
+import { Locks } from '../controller/locks.js'
+import { confinement, type Operator } from '../controller/operator.js'
+import { Runner } from '../controller/runner.js'
+import type { Runtime } from '../controller/runtime.js'
+import type { Logger, Metrics } from '../controller/telemetry.js'
+import { Election } from './election.js'
+import { type Check, checkPage, type Endpoint, type Routes, serve } from './endpoints.js'
+import { Leadership } from './leadership.js'
+import { createLogger } from './logger.js'
+import { createMetrics } from './metrics.js'
+import { chosenPart, electionTiming, type RunOptions } from './run-options.js'
+import { exportWatchMetrics, watchChecks } from './watch-health.js'
+
+export interface RunningOperator {
+  readonly leading: boolean
+  readonly metricsUrl: string | undefined
+  readonly healthUrl: string | undefined
+  /** What `/readyz` would give as reasons. Empty when all is well. */
+  problems(): string[]
+  /** What `/metrics` would answer. */
+  metrics(): Promise<string>
+  /** Drains the passes in progress, then releases the Lease. Calling it again does no harm. */
+  stop(): Promise<void>
+}
+
+/** Starts an operator. It resolves once it is under way, and from then on no fault of the cluster's ends it. */
+export async function run(whole: Operator, options: RunOptions = {}): Promise<RunningOperator> {
+  const operator = chosenPart(whole, options)
+  const timing = electionTiming(options)
+  const graceMs = toMilliseconds(options.gracePeriod ?? '20s')
+  const connection = options.connection ?? (await loadConnection(options))
+  const namespace = options.namespace ?? (connection.inCluster ? connection.namespace : undefined) ?? operator.namespace
+  const log = options.log && 'info' in options.log ? options.log : await createLogger(options.log)
+  const metrics = await createMetrics(isOn(options.metricsBindAddress))
+  const requester = requesterOptions(operator, options, log)
+  const client = await connect({ ...requester, connection, onRequest: requestCounter(metrics, connection.server) })
+
+  let election: Election | undefined
+  let stopped: Promise<void> | undefined
+  let fenced = false
+  const isLeading = (): boolean => !fenced && (election?.leading ?? true)
+  const beforeWrite = (): void => {
+    if (!isLeading()) throw new Error('This replica is not the leader, so it starts no write')
+  }
+  const dryRun = options.dryRun ? (write: string): void => log.info(`Dry run: ${write}`) : undefined
+  const runtime: Runtime = {
+    ...clustersAndEvents(client, { beforeWrite, dryRun }, requester, log, metrics),
+    operatorName: operator.name,
+    namespace,
+    watchNamespaces: options.watchNamespaces ?? confinement(operator, namespace),
+    watchFilter: options.watchFilter || undefined,
+    dryRun: options.dryRun ?? false,
+    locks: new Locks(),
+    log,
+    metrics,
+  }
+  const runners: Runner[] = []
+  const leadership = new Leadership(runners, operator.tasks, runtime)
+  const readiness = (): Check[] => [
+    ...controllerChecks(runners, (runner) => runner.unready()),
+    ...watchChecks(runtime.clusters.local),
+    {
+      name: 'leader election',
+      ok: !election?.problem,
+      detail: election?.problem ?? (isLeading() ? 'leading' : 'standing by'),
+    },
+    ...(stopped ? [{ name: 'shutdown', ok: false, detail: 'stopping' }] : []),
+  ]
+  const endpoints: (Endpoint | undefined)[] = []
+  const shutDown = async (): Promise<void> => {
+    await leadership.stop(graceMs)
+    fenced = true
+    await election?.resign()
+    for (const each of [...runners, runtime.clusters, client, ...endpoints]) each?.close()
+  }
+
+  try {
+    const listen = async (address: string | undefined, routes: Routes): Promise<number> =>
+      endpoints.push(isOn(address) ? await serve(address, routes) : undefined)
+    await listen(options.metricsBindAddress, {
+      '/metrics': async () => ({ status: 200, body: await metrics.render() }),
+    })
+    runners.push(...operator.controllers.map((controller) => new Runner(controller, runtime)))
+    await listen(options.healthProbeBindAddress, {
+      '/healthz': (query) =>
+        checkPage(
+          controllerChecks(runners, (runner) => runner.unhealthy()),
+          query,
+        ),
+      '/readyz': (query) => checkPage(readiness(), query),
+    })
+  } catch (error) {
+    await shutDown()
+    throw error
+  }
+
+  exportWatchMetrics(runtime.clusters.local, metrics)
+  if (options.leaderElect && !options.dryRun) {
+    const lease = { name: operator.leaseName, namespace }
+    const status = metrics.gauge('leader_election_master_status', '1 while this replica leads, else 0.', ['name'])
+    metrics.onScrape(() => status.set({ name: lease.name }, Number(isLeading())))
+    election = new Election({ ...timing, client, lease, log, onElected: (lost) => leadership.begin(lost) })
+  } else leadership.begin()
+
+  return {
+    get leading() {
+      return isLeading()
+    },
+    metricsUrl: endpoints[0]?.url,
+    healthUrl: endpoints[1]?.url,
+    problems: () => readiness().flatMap(({ name, ok, detail }) => (ok ? [] : `${name}: ${detail}`)),
+    metrics: metrics.render,
+    stop: () => {
+      stopped ??= shutDown()
+      return stopped
+    },
+  }
+}
+
+function isOn(address: string | undefined): address is string {
+  return address !== undefined && address !== '0'
+}
+
+function requesterOptions({ name }: Operator, { env, silenceMs }: RunOptions, log: Logger): RequesterOptions {
+  return {
+    env,
+    silenceMs,
+    userAgent: `${name} (trimtab)`,
+    onWarning: (warning) => log.warn(`The API server warns: ${warning}`),
+  }
+}
+
+function requestCounter(metrics: Metrics, server: string): RequesterOptions['onRequest'] {
+  const { host } = new URL(server)
+  const requests = metrics.counter('rest_client_requests_total', 'Requests to the API server.', [
+    'code',
+    'method',
+    'host',
+  ])
+  return (method, code) => requests.inc({ code: String(code ?? '<error>'), method, host })
+}
+
+function clustersAndEvents(
+  client: Client,
+  scope: ClientScope,
+  requester: RequesterOptions,
+  log: Logger,
+  metrics: Metrics,
+): Pick<Runtime, 'clusters' | 'events'> {
+  const report = (problem: string): void => log.error(problem)
+  const guarded = client.with(scope)
+  return {
+    clusters: new ClusterPool(new Cache(guarded, { report }), { report, scope, requester }),
+    events: new EventRecorder(guarded, log, metrics),
+  }
+}
+
+function controllerChecks(runners: readonly Runner[], problemsOf: (runner: Runner) => string[]): Check[] {
+  return runners.map((runner) => {
+    const problems = problemsOf(runner)
+    return {
+      name: `controller ${runner.controller.name}`,
+      ok: problems.length === 0,
+      detail: problems.join('; ') || 'ok',
+    }
+  })
+}

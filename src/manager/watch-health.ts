@@ -1,0 +1,41 @@
+import type { Cache } from '../cache/cache.js'
+import type { InformerState } from '../cache/informer.js'
+import { messageOf } from '../client/errors.js'
+import type { Metrics } from '../controller/telemetry.js'
+import { resourceName } from '../kinds/kind.js'
+import type { Check } from './endpoints.js'
+
+const states: readonly InformerState[] = ['syncing', 'live', 'failing', 'absent']
+
+/** Series are per kind, not per watch: watches by name would make their number unbounded. */
+export function exportWatchMetrics(cache: Cache, metrics: Metrics): void {
+  const watches = metrics.gauge('trimtab_watches', 'Watches, by state.', ['resource', 'state'])
+  const cached = metrics.gauge('trimtab_cached_objects', 'Objects held by the watches.', ['resource'])
+  const staleness = metrics.gauge(
+    'trimtab_watch_staleness_seconds',
+    'The longest that a watch has gone without word from the server.',
+    ['resource'],
+  )
+  metrics.onScrape(() => {
+    for (const gauge of [watches, cached, staleness]) gauge.reset()
+    const all = cache.informers()
+    for (const resource of new Set(all.map(({ kind }) => resourceName(kind)))) {
+      const informers = all.filter(({ kind }) => resourceName(kind) === resource)
+      for (const state of states)
+        watches.set({ resource, state }, informers.filter((each) => each.state === state).length)
+      cached.set(
+        { resource },
+        informers.reduce((sum, { store }) => sum + store.size, 0),
+      )
+      staleness.set({ resource }, informers.reduce((most, each) => Math.max(most, each.msSinceContact), 0) / 1000)
+    }
+  })
+}
+
+export function watchChecks(cache: Cache): Check[] {
+  return cache.informers().map(({ title, state, error, msSinceContact }) => ({
+    name: `watch ${title}`,
+    ok: state !== 'failing',
+    detail: `${state}, last contact ${Math.round(msSinceContact / 1000)} s ago${error ? `: ${messageOf(error)}` : ''}`,
+  }))
+}

@@ -1,0 +1,59 @@
+import type { Container } from 'kubernetes-types/core/v1.js'
+import type { Manifest } from '../kinds/object.js'
+
+export interface DeploymentOptions {
+  readonly name: string
+  readonly namespace: string
+  readonly image: string
+  /** What follows `trimtab run`: the operator, and any flags of its own. */
+  readonly runArguments: readonly string[]
+}
+
+/** Passes the `restricted` Pod Security level. The image's entry point is the `trimtab` command. */
+export function deploymentOf({ name, namespace, image, runArguments }: DeploymentOptions): Manifest {
+  const labels = { 'app.kubernetes.io/name': name }
+  const container: Container = {
+    name: 'operator',
+    image,
+    args: [
+      'run',
+      ...runArguments,
+      '--leader-elect',
+      '--metrics-bind-address=:8080',
+      '--health-probe-bind-address=:8081',
+    ],
+    env: [{ name: 'HOME', value: '/tmp' }],
+    ports: [
+      { name: 'metrics', containerPort: 8080 },
+      { name: 'health', containerPort: 8081 },
+    ],
+    livenessProbe: {
+      httpGet: { path: '/healthz', port: 'health' },
+      initialDelaySeconds: 10,
+      periodSeconds: 20,
+      timeoutSeconds: 5,
+    },
+    readinessProbe: { httpGet: { path: '/readyz', port: 'health' }, periodSeconds: 5, timeoutSeconds: 5 },
+    resources: { requests: { cpu: '100m', memory: '128Mi' } },
+    securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ['ALL'] } },
+    volumeMounts: [{ name: 'tmp', mountPath: '/tmp' }],
+  }
+  const pod = {
+    serviceAccountName: name,
+    terminationGracePeriodSeconds: 30,
+    securityContext: {
+      runAsNonRoot: true,
+      runAsUser: 65532,
+      runAsGroup: 65532,
+      seccompProfile: { type: 'RuntimeDefault' },
+    },
+    containers: [container],
+    volumes: [{ name: 'tmp', emptyDir: {} }],
+  }
+  return {
+    apiVersion: 'apps/v1',
+    kind: 'Deployment',
+    metadata: { name, namespace, labels },
+    spec: { replicas: 1, selector: { matchLabels: labels }, template: { metadata: { labels }, spec: pod } },
+  }
+}

@@ -1,0 +1,40 @@
+import type { Operator } from '../controller/operator.js'
+import type { Manifest } from '../kinds/object.js'
+import { crdOf } from './crd.js'
+import { deploymentOf } from './deployment.js'
+import { handOverPolicyOf } from './policies.js'
+import { rbacOf } from './rbac.js'
+
+export const manifestParts = ['namespace', 'crds', 'rbac', 'policies', 'deployment'] as const
+export type ManifestPart = (typeof manifestParts)[number]
+
+export interface ManifestOptions {
+  /** Default: the one that the operator declares. */
+  readonly namespace?: string | undefined
+  readonly watchNamespaces?: readonly string[] | undefined
+  /** Default: `NAME:latest`. */
+  readonly image?: string | undefined
+  /** What follows `trimtab run` in the container. Default: `operator.ts`. */
+  readonly runArguments?: readonly string[] | undefined
+  readonly only?: readonly ManifestPart[] | undefined
+}
+
+/** All that installs an operator, in an order that can be applied. */
+export function manifestsOf(declared: Operator, options: ManifestOptions = {}): Manifest[] {
+  const { name } = declared
+  const { namespace = declared.namespace, image = `${name}:latest`, watchNamespaces, only = manifestParts } = options
+  const operator = watchNamespaces ? { ...declared, watchNamespaces } : declared
+  const confining = watchNamespaces ? [`--watch-namespaces=${watchNamespaces.join(',')}`] : []
+  const runArguments = [...(options.runArguments ?? ['operator.ts']), ...confining]
+  const parts: Record<ManifestPart, () => readonly Manifest[]> = {
+    namespace: () => [{ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } }],
+    crds: () => operator.resources.map(crdOf),
+    rbac: () => [
+      { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name, namespace } },
+      ...rbacOf(operator, namespace),
+    ],
+    policies: () => [...handOverPolicyOf(operator), ...(operator.manifests ?? [])],
+    deployment: () => [deploymentOf({ name, namespace, image, runArguments })],
+  }
+  return manifestParts.filter((part) => only.includes(part)).flatMap((part) => parts[part]())
+}

@@ -1,0 +1,33 @@
+import { managedByAnnotation } from '../controller/hands-off.js'
+import type { Operator } from '../controller/operator.js'
+import type { Manifest } from '../kinds/object.js'
+
+const apiVersion = 'admissionregistration.k8s.io/v1'
+
+/** Makes a hand-over one-way. A CRD's own rules cannot see annotations, so it takes an admission policy. */
+export function handOverPolicyOf({ name, resources }: Operator): Manifest[] {
+  if (resources.length === 0) return []
+  const metadata = { name: `${name}-externally-managed` }
+  const annotated = (object: string): string => `${object}.metadata.?annotations['${managedByAnnotation}'].hasValue()`
+  const resourceRules = resources.map(({ group, plural }) => ({
+    apiGroups: [group],
+    apiVersions: ['*'],
+    resources: [plural],
+    operations: ['UPDATE'],
+  }))
+  const validation = {
+    expression: `!${annotated('oldObject')} || ${annotated('object')}`,
+    message: `The annotation ${managedByAnnotation} cannot be removed: the object has been handed over for good`,
+    reason: 'Invalid',
+  }
+  const spec = { failurePolicy: 'Fail', matchConstraints: { resourceRules }, validations: [validation] }
+  return [
+    { apiVersion, kind: 'ValidatingAdmissionPolicy', metadata, spec },
+    {
+      apiVersion,
+      kind: 'ValidatingAdmissionPolicyBinding',
+      metadata,
+      spec: { policyName: metadata.name, validationActions: ['Deny'] },
+    },
+  ]
+}
