@@ -1,0 +1,35 @@
+import { mkdir, rm, writeFile } from 'node:fs/promises'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import type { ConfigMap, Deployment, KubeObject } from 'trimtab/kinds'
+
+interface Site extends KubeObject {
+  readonly spec: { readonly image: string; readonly replicas: number }
+}
+
+/** The configuration goes in as environment variables, so that a change to it rolls the Pods. */
+export function deploymentSpec({ metadata, spec }: Site, config: ConfigMap): Deployment['spec'] {
+  const labels = { 'web.example.com/site': metadata.name }
+  const env = Object.entries(config.data ?? {}).map(([name, value]) => ({ name, value }))
+  return {
+    replicas: spec.replicas,
+    selector: { matchLabels: labels },
+    template: { metadata: { labels }, spec: { containers: [{ name: 'site', image: spec.image, env }] } },
+  }
+}
+
+const folder = (): string => process.env.SITE_INVENTORY ?? join(tmpdir(), 'site-inventory')
+
+/** A system outside the cluster: here a folder with a file for each site. */
+export const inventory = {
+  async upsert(uid: string, { signal }: { signal: AbortSignal }): Promise<{ id: string }> {
+    const id = `site-${uid}`
+    await mkdir(folder(), { recursive: true })
+    await writeFile(join(folder(), id), '', { signal })
+    return { id }
+  },
+  async remove(uid: string, { signal }: { signal: AbortSignal }): Promise<void> {
+    signal.throwIfAborted()
+    await rm(join(folder(), `site-${uid}`), { force: true })
+  },
+}

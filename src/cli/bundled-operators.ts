@@ -1,0 +1,16 @@
+import type { Command } from 'commander'
+import type { Operator } from '../controller/operator.js'
+
+/** The parsed flags of the command that asks for an operator. */
+export type OperatorFlags = Readonly<Record<string, unknown>>
+
+export interface BundledOperator {
+  /** Adds the operator's own flags to `run` and `dev`. */
+  addFlags(command: Command): void
+  /** Imports the operator. With `declare` it is only described, so it must need no settings and no programs. */
+  load(flags: OperatorFlags, purpose: 'run' | 'declare'): Promise<Operator>
+  /** What follows `trimtab run` in its Deployment. */
+  readonly runArguments: readonly string[]
+}
+
+export const bundledOperators: Readonly<Record<string, BundledOperator>> = {}

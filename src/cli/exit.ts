@@ -1,0 +1,18 @@
+export const exitCodes = { done: 0, failed: 1, badInput: 2, timedOut: 3 } as const
+
+/** The command line or a file that it names is wrong. The message is shown without a stack. */
+export class UsageError extends Error {
+  override readonly name = 'UsageError'
+}
+
+/** Aborts at the first SIGINT or SIGTERM. A second one ends the process at once. */
+export function interruption(): AbortSignal {
+  const interrupted = new AbortController()
+  for (const name of ['SIGINT', 'SIGTERM'] as const) {
+    process.on(name, () => {
+      if (interrupted.signal.aborted) process.exit(exitCodes.failed)
+      interrupted.abort(new Error(`Stopped by ${name}`))
+    })
+  }
+  return interrupted.signal
+}

@@ -1,0 +1,36 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from 'commander'
+import { ConfigError, ConnectionError, messageOf } from '../client/errors.js'
+import { printable } from '../manager/logger.js'
+import { SchemaError } from '../manifests/constraints.js'
+import { exitCodes, UsageError } from './exit.js'
+import { ownPackage } from './load-operator.js'
+import { addManifestsCommand } from './manifests.js'
+import { addRunCommand } from './run.js'
+
+const program = new Command('trimtab')
+  .description('A Kubernetes operator runtime for TypeScript, and a status check that says why a deploy failed')
+  .version(ownPackage.version)
+  .exitOverride()
+
+for (const add of [addRunCommand, addManifestsCommand]) add(program)
+
+// A reader such as `head` may close the pipe early.
+process.stdout.on('error', () => {})
+
+try {
+  await program.parseAsync()
+} catch (error) {
+  process.exitCode = report(error)
+}
+
+// An author's timers or sockets must not keep a finished command alive, but its output must get out first.
+await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((resolve) => stream.write('', resolve))))
+process.exit()
+
+function report(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? exitCodes.done : exitCodes.badInput
+  process.stderr.write(`trimtab: ${messageOf(error).split('\n').map(printable).join('\n')}\n`)
+  const badInput = [UsageError, ConfigError, ConnectionError, SchemaError].some((type) => error instanceof type)
+  return badInput ? exitCodes.badInput : exitCodes.failed
+}

@@ -1,0 +1,33 @@
+import { type Command, InvalidArgumentError } from 'commander'
+import { type ManifestOptions, type ManifestPart, manifestParts, manifestsOf } from '../manifests/manifests.js'
+import { commaSeparated, namespaceName } from './flags.js'
+import { loadOperator, runArgumentsOf } from './load-operator.js'
+
+export function addManifestsCommand(program: Command): void {
+  program
+    .command('manifests')
+    .description('print all that installs an operator')
+    .argument('<operator>', 'platform, compass, or a .ts or .js file')
+    .option('-n, --namespace <name>', 'the namespace to install it in', namespaceName)
+    .option('--watch-namespaces <names>', 'confine it, and its roles, to these namespaces', commaSeparated)
+    .option('--image <image>', "the Deployment's image (default: NAME:latest)")
+    .option('--only <parts>', `some of ${manifestParts.join(', ')}`, parts)
+    .action(async (name: string, flags: ManifestOptions) => {
+      const { stringify } = await import('yaml')
+      const manifests = manifestsOf(await loadOperator(name, {}, 'declare'), {
+        ...flags,
+        runArguments: runArgumentsOf(name),
+      })
+      // kubectl reads YAML 1.1, in which a bare `on` or `no` is a boolean.
+      const options = { version: '1.1', aliasDuplicateObjects: false, lineWidth: 0 } as const
+      process.stdout.write(manifests.map((manifest) => stringify(manifest, options)).join('---\n'))
+    })
+}
+
+function parts(text: string): ManifestPart[] {
+  return commaSeparated(text).map((name) => {
+    const part = manifestParts.find((each) => each === name)
+    if (!part) throw new InvalidArgumentError(`The parts are ${manifestParts.join(', ')}.`)
+    return part
+  })
+}

@@ -1,0 +1,123 @@
+import { generateKeyPairSync } from 'node:crypto'
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { type Client, connect } from '../client/client.js'
+import { toKubeconfig } from '../client/connection.js'
+import { ServiceAccount } from '../kinds/built-in.js'
+import { issueCertificate, type KeyPair } from '../manager/certificates.js'
+import type { Binaries } from './binaries.js'
+import { Daemon } from './daemon.js'
+import { freePorts } from './free-ports.js'
+
+export interface ControlPlaneOptions {
+  /** `workloads` (the default) runs Deployments, Jobs and the like. `lifecycle` runs only garbage collection, namespaces and service accounts. */
+  readonly controllers?: 'workloads' | 'lifecycle' | undefined
+  readonly apiServerFlags?: readonly string[] | undefined
+}
+
+export interface ControlPlane {
+  readonly kubeconfig: string
+  readonly authority: KeyPair
+  start(): Promise<void>
+  /** Kills the API server and starts it again on the same port, with the same data. */
+  restartApiServer(): Promise<void>
+  stop(): Promise<void>
+}
+
+const lifetimeMs = 365 * 24 * 3_600_000
+const controllers = {
+  lifecycle: 'garbage-collector-controller,namespace-controller,serviceaccount-controller',
+  // No kubelet renews a node's Lease, so the node would be declared dead and its Pods evicted.
+  workloads: '*,-node-lifecycle-controller,-taint-eviction-controller',
+}
+
+/** Prepares etcd, the API server and the controller manager in a folder, on loopback ports. */
+export async function controlPlane(
+  directory: string,
+  binaries: Binaries,
+  options: ControlPlaneOptions,
+): Promise<ControlPlane> {
+  const file = (name: string, content: string | Buffer): string => {
+    writeFileSync(join(directory, name), content, { mode: 0o600 })
+    return join(directory, name)
+  }
+  const daemon = (role: keyof Binaries, args: readonly string[]): Daemon =>
+    new Daemon(binaries[role], args, join(directory, `${role}.log`))
+  const [apiPort, etcdPort, peerPort] = await freePorts(3)
+  const authority = await issueCertificate({ commonName: 'trimtab-local-ca', lifetimeMs })
+  const serving = await issueCertificate(
+    { commonName: 'kube-apiserver', hosts: ['127.0.0.1', '::1', 'localhost', 'kubernetes'], lifetimeMs },
+    authority,
+  )
+  const admin = await issueCertificate(
+    { commonName: 'admin', organizations: ['system:masters'], lifetimeMs },
+    authority,
+  )
+  const connection = { server: `https://127.0.0.1:${apiPort}`, ca: authority.cert, ...admin }
+  const kubeconfig = file('kubeconfig', toKubeconfig(connection))
+  const ca = file('ca.crt', authority.cert)
+  const signingKey = generateKeyPairSync('ec', { namedCurve: 'P-256' }).privateKey.export({
+    type: 'sec1',
+    format: 'pem',
+  })
+  const tokenKey = file('service-accounts.key', signingKey)
+  const [etcdUrl, peerUrl] = [etcdPort, peerPort].map((port) => `http://127.0.0.1:${port}`)
+
+  const etcd = daemon('etcd', [
+    `--data-dir=${join(directory, 'etcd')}`,
+    `--listen-client-urls=${etcdUrl}`,
+    `--advertise-client-urls=${etcdUrl}`,
+    `--listen-peer-urls=${peerUrl}`,
+    `--initial-advertise-peer-urls=${peerUrl}`,
+    `--initial-cluster=default=${peerUrl}`,
+    '--unsafe-no-fsync',
+  ])
+  const apiServer = daemon('apiServer', [
+    `--etcd-servers=${etcdUrl}`,
+    '--bind-address=127.0.0.1',
+    '--advertise-address=127.0.0.1',
+    '--endpoint-reconciler-type=none',
+    `--secure-port=${apiPort}`,
+    `--tls-cert-file=${file('serving.crt', serving.cert)}`,
+    `--tls-private-key-file=${file('serving.key', serving.key)}`,
+    `--client-ca-file=${ca}`,
+    '--authorization-mode=RBAC',
+    '--service-account-issuer=https://kubernetes.default.svc',
+    `--service-account-key-file=${tokenKey}`,
+    `--service-account-signing-key-file=${tokenKey}`,
+    // Loopback, so that nothing that follows a Service's address can leave the machine.
+    '--service-cluster-ip-range=127.96.0.0/16',
+    '--allow-privileged',
+    ...(options.apiServerFlags ?? []),
+  ])
+  const controllerManager = daemon('controllerManager', [
+    `--kubeconfig=${kubeconfig}`,
+    `--controllers=${controllers[options.controllers ?? 'workloads']}`,
+    `--service-account-private-key-file=${tokenKey}`,
+    `--root-ca-file=${ca}`,
+    '--leader-elect=false',
+    '--secure-port=0',
+    '--kube-api-qps=500',
+    '--kube-api-burst=1000',
+  ])
+
+  const client: Client = await connect({ connection, env: {} })
+  const apiServerIsUp = (): Promise<string> => client.text({ path: '/readyz', maxAttempts: 1 })
+  return {
+    kubeconfig,
+    authority,
+    start: async () => {
+      await etcd.start(async () => (await fetch(`${etcdUrl}/health`)).ok)
+      await apiServer.start(apiServerIsUp)
+      await controllerManager.start(() => client.get(ServiceAccount, { namespace: 'default', name: 'default' }))
+    },
+    restartApiServer: async () => {
+      await apiServer.stop()
+      await apiServer.start(apiServerIsUp)
+    },
+    stop: async () => {
+      client.close()
+      await Promise.all([controllerManager, apiServer, etcd].map((each) => each.stop()))
+    },
+  }
+}

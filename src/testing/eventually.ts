@@ -1,0 +1,31 @@
+import { messageOf } from '../client/errors.js'
+import { pause } from '../client/waiting.js'
+import { type Duration, toMilliseconds } from '../controller/duration.js'
+
+export interface EventuallyOptions {
+  /** Default: 60s. It bounds a failure; a check that passes returns at once. */
+  readonly timeout?: Duration
+  readonly signal?: AbortSignal | undefined
+}
+
+/** Calls `check` until it neither throws nor returns `false`, and resolves with its result. */
+export async function eventually<T>(
+  check: () => T | Promise<T>,
+  { timeout = '60s', signal }: EventuallyOptions = {},
+): Promise<Exclude<T, false>> {
+  const deadline = performance.now() + toMilliseconds(timeout)
+  // Made here, so that its stack points at the caller.
+  const failure = new Error('it returned false')
+  for (let pauseMs = 10; ; pauseMs = Math.min(pauseMs * 1.5, 250)) {
+    signal?.throwIfAborted()
+    try {
+      const result = await check()
+      if (result !== false) return result as Exclude<T, false>
+    } catch (cause) {
+      Object.assign(failure, { message: messageOf(cause), cause })
+    }
+    if (performance.now() >= deadline)
+      throw Object.assign(failure, { message: `Not within ${timeout}: ${failure.message}` })
+    await pause(pauseMs, signal)
+  }
+}

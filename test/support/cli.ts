@@ -1,0 +1,30 @@
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { fileURLToPath } from 'node:url'
+import { onTestFinished } from 'vitest'
+
+export const root = fileURLToPath(new URL('../..', import.meta.url))
+
+/** Starts the built command. It sees only the kubeconfig that the test names, and is ended with the test. */
+export function spawnTrimtab(args, { env = {}, input, cwd = root } = {}) {
+  const child = spawn(process.execPath, [`${root}dist/cli/main.js`, ...args], {
+    cwd,
+    env: { ...process.env, KUBECONFIG: '/nonexistent/kubeconfig', KUBERNETES_SERVICE_HOST: '', ...env },
+  })
+  const output = { stdout: '', stderr: '' }
+  for (const name of ['stdout', 'stderr']) {
+    child[name].setEncoding('utf8').on('data', (text) => {
+      output[name] += text
+    })
+  }
+  child.stdin.on('error', () => {}).end(input)
+  const exited = once(child, 'close').then(([code, signal]) => ({ code, signal, ...output }))
+  onTestFinished(async () => {
+    child.kill('SIGKILL')
+    await exited
+  })
+  return { child, output, exited }
+}
+
+/** Runs the built command to its end: `{ code, stdout, stderr }`. */
+export const trimtab = (args, options) => spawnTrimtab(args, options).exited
