@@ -1,42 +1,56 @@
-import { fieldAt } from '../kinds/object.js'
-import type { Verdict } from './verdict.js'
+import { groupOf } from '../kinds/kind.js'
+import { fieldAt, isRecord } from '../kinds/object.js'
+import { builtInRules, exists } from './built-in.js'
+import { citing, conditionNamed } from './conditions.js'
+import { configConnector, isConfigConnector } from './config-connector.js'
+import { numberAt, textAt } from './fields.js'
+import { byConventions } from './general.js'
+import { byUserRules, type Rule } from './rules.js'
+import { isKnownSilent, isKubernetesGroup } from './status-expectation.js'
+import { type Verdict, verdict } from './verdict.js'
+import { notObserved } from './workloads.js'
 
-/** Judges one object from its own contents. It never throws. */
-export function assess(object: unknown): Verdict {
-  if (fieldAt(object, 'metadata', 'deletionTimestamp')) {
-    return { state: 'terminating', reason: 'Terminating', message: 'is being deleted' }
-  }
-  const observed = fieldAt(object, 'status', 'observedGeneration')
-  if (observed !== undefined && observed !== fieldAt(object, 'metadata', 'generation')) {
-    return { state: 'progressing', reason: 'NotObserved', message: 'its controller has not seen the latest spec' }
-  }
-  if (fieldAt(object, 'kind') === 'Deployment') return deployment(object)
-  const stalled = condition(object, 'Stalled')
-  if (fieldAt(stalled, 'status') === 'True') return fromCondition('failed', stalled)
-  const ready = condition(object, 'Ready')
-  if (ready) return fromCondition(fieldAt(ready, 'status') === 'True' ? 'ready' : 'progressing', ready)
-  const custom = /\.(?!k8s\.io\/)[^./]+\//.test(String(fieldAt(object, 'apiVersion')).replace('.k8s.io/', '/'))
-  return custom && fieldAt(object, 'status') === undefined
-    ? { state: 'progressing', reason: 'NoStatus', message: 'has no status yet' }
-    : { state: 'ready', reason: 'Exists', message: '' }
+export interface AssessOptions {
+  /** Asked before Trimtab's own rules. */
+  readonly rules?: readonly Rule[] | undefined
+  /**
+   * Whether objects of this kind get a status: `promisesStatus` of its CRD, or else whether discovery lists a `status`
+   * subresource. If false, a custom object is ready without one.
+   */
+  readonly reportsStatus?: boolean | undefined
+  /** Milliseconds since the epoch. The default is the present. */
+  readonly now?: number | undefined
 }
 
-function deployment(object: unknown): Verdict {
-  const progressing = condition(object, 'Progressing')
-  if (fieldAt(progressing, 'reason') === 'ProgressDeadlineExceeded') return fromCondition('failed', progressing)
-  const wanted = fieldAt(object, 'spec', 'replicas') ?? 1
-  const count = (field: string): unknown => fieldAt(object, 'status', field) ?? 0
-  const message = `${count('availableReplicas')} of ${wanted} replicas are available`
-  return ['replicas', 'updatedReplicas', 'availableReplicas'].every((field) => count(field) === wanted)
-    ? { state: 'ready', reason: 'Available', message }
-    : { state: 'progressing', reason: 'RollingOut', message }
+/** Judges one object from its own contents. It never throws, whatever the JSON. */
+export function assess(object: unknown, options: AssessOptions = {}): Verdict {
+  const kind = textAt(object, 'kind')
+  const apiVersion = textAt(object, 'apiVersion')
+  if (!kind || !apiVersion) return verdict('progressing', 'NotAnObject', 'has no apiVersion or no kind')
+  if (fieldAt(object, 'metadata', 'deletionTimestamp')) return verdict('terminating', 'Terminating', 'is being deleted')
+  const group = groupOf(apiVersion)
+  return (
+    outOfDate(object) ??
+    byUserRules(object, group, kind, options.rules ?? []) ??
+    builtInRules.get(`${group}/${kind}`)?.(object, options.now ?? Date.now()) ??
+    (isKubernetesGroup(group) ? exists() : undefined) ??
+    (isConfigConnector(group) ? configConnector(object) : undefined) ??
+    byConventions(object) ??
+    withoutSignals(object, options.reportsStatus !== false && !isKnownSilent(group, kind))
+  )
 }
 
-function condition(object: unknown, type: string): unknown {
-  const conditions = fieldAt(object, 'status', 'conditions')
-  return Array.isArray(conditions) ? conditions.find((entry) => fieldAt(entry, 'type') === type) : undefined
+function outOfDate(object: unknown): Verdict | undefined {
+  const generation = numberAt(object, 'metadata', 'generation')
+  const observed = numberAt(object, 'status', 'observedGeneration')
+  if (generation === undefined || observed === undefined || observed >= generation) return undefined
+  // A paused controller does not catch up. The condition's own generation shows that it saw this spec.
+  const paused = conditionNamed(object, 'Paused')
+  return paused?.holds && paused.generation === generation ? citing('suspended', paused) : notObserved
 }
 
-function fromCondition(state: Verdict['state'], entry: unknown): Verdict {
-  return { state, reason: String(fieldAt(entry, 'reason') ?? ''), message: String(fieldAt(entry, 'message') ?? '') }
+function withoutSignals(object: unknown, expectsStatus: boolean): Verdict {
+  const status = fieldAt(object, 'status')
+  const blank = !isRecord(status) || Object.keys(status).length === 0
+  return blank && expectsStatus ? verdict('progressing', 'NoStatus', 'has no status yet') : exists()
 }

@@ -1,2 +1,6 @@
-export { assess } from './assess.js'
-export type { State, Verdict } from './verdict.js'
+export { type AssessOptions, assess } from './assess.js'
+export { celRules } from './cel.js'
+export type { Rule } from './rules.js'
+export { type KindFilter, skaffoldSelectors } from './skaffold.js'
+export { promisesStatus } from './status-expectation.js'
+export type { Dependency, State, Verdict } from './verdict.js'
