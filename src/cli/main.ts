@@ -3,6 +3,7 @@ import { Command, CommanderError } from 'commander'
 import { ConfigError, ConnectionError, messageOf } from '../client/errors.js'
 import { printable } from '../manager/logger.js'
 import { SchemaError } from '../manifests/constraints.js'
+import { InputError } from '../wait/input-error.js'
 import { exitCodes, UsageError } from './exit.js'
 import { ownPackage } from './load-operator.js'
 import { addManifestsCommand } from './manifests.js'
@@ -31,6 +32,8 @@ process.exit()
 function report(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? exitCodes.done : exitCodes.badInput
   process.stderr.write(`trimtab: ${messageOf(error).split('\n').map(printable).join('\n')}\n`)
-  const badInput = [UsageError, ConfigError, ConnectionError, SchemaError].some((type) => error instanceof type)
+  const badInput = [UsageError, ConfigError, ConnectionError, SchemaError, InputError].some(
+    (type) => error instanceof type,
+  )
   return badInput ? exitCodes.badInput : exitCodes.failed
 }

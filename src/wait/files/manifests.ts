@@ -1,0 +1,62 @@
+import { fieldAt, isRecord, type Manifest } from '../../kinds/object.js'
+import { InputError } from '../input-error.js'
+import { documentsIn } from './documents.js'
+import { checkObjects } from './limits.js'
+
+export interface ParseOptions {
+  /** Accept an object without `metadata.name`, and give it its `generateName` or an empty name. */
+  readonly allowUnnamed?: boolean | undefined
+}
+
+const origins = new WeakMap<Manifest, string>()
+
+/** `FILE:LINE` of an object that this reader returned, for errors about it. */
+export function originOf(manifest: Manifest): string | undefined {
+  return origins.get(manifest)
+}
+
+/** The Kubernetes objects in YAML or JSON, with Lists opened. `source` names the input in errors. */
+export function parseManifests(input: string | Uint8Array, source: string, options: ParseOptions = {}): Manifest[] {
+  const manifests: Manifest[] = []
+  const collect = (value: unknown, where: string): void => {
+    const items = itemsOf(value)
+    if (items) for (const [index, item] of items.entries()) collect(item, `${where}, item ${index + 1}`)
+    else checkObjects(manifests.push(manifestOf(value, where, options)), source)
+  }
+  for (const { value, where } of documentsIn(input, source)) collect(value, where)
+  return manifests
+}
+
+function itemsOf(value: unknown): readonly unknown[] | undefined {
+  if (Array.isArray(value)) return value
+  if (!isRecord(value) || typeof value.kind !== 'string' || !value.kind.endsWith('List')) return undefined
+  if (!Array.isArray(value.items)) return value.kind === 'List' || value.items === null ? [] : undefined
+  if (value.kind === 'List') return value.items
+  // In a typed list, such as a PodList from the API, the items do not repeat their type.
+  const type = { apiVersion: value.apiVersion, kind: value.kind.slice(0, -'List'.length) }
+  return value.items.map((item) => (isRecord(item) ? { ...type, ...item } : item))
+}
+
+function manifestOf(value: unknown, where: string, { allowUnnamed }: ParseOptions): Manifest {
+  if (!isRecord(value)) throw new InputError(`${where}: expected a Kubernetes object, but found a bare value`)
+  const text = (...path: string[]): string | undefined => {
+    const found = fieldAt(value, ...path) ?? ''
+    if (typeof found === 'string') return found || undefined
+    const fix = typeof found === 'object' ? '' : `, but YAML reads it as a ${typeof found}: put it in quotes`
+    throw new InputError(`${where}: ${path.join('.')} must be a string${fix}`)
+  }
+  const missing = (field: string): never => {
+    const kustomization = String(value.apiVersion).startsWith('kustomize.config.k8s.io/')
+    const hint = kustomization ? ': pipe in the output of "kustomize build" instead' : ''
+    throw new InputError(`${where}: the object has no ${field}${hint}`)
+  }
+  const apiVersion = text('apiVersion') ?? missing('apiVersion')
+  const kind = text('kind') ?? missing('kind')
+  const name =
+    text('metadata', 'name') ?? (allowUnnamed ? (text('metadata', 'generateName') ?? '') : missing('metadata.name'))
+  const { namespace: _, ...rest } = isRecord(value.metadata) ? value.metadata : {}
+  const namespace = text('metadata', 'namespace')
+  const manifest = { ...value, apiVersion, kind, metadata: { ...rest, name, ...(namespace && { namespace }) } }
+  origins.set(manifest, where)
+  return manifest
+}

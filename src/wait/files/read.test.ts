@@ -1,0 +1,110 @@
+import { mkdirSync, mkdtempSync, rmSync, truncateSync, writeFileSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { Readable } from 'node:stream'
+import fc from 'fast-check'
+import { InputError, originOf, parseManifests, parseYaml, parseYamlDocuments, readManifests } from 'trimtab/wait'
+import { afterAll, describe, expect, test } from 'vitest'
+import { stringify } from 'yaml'
+
+const map = (name) => ({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name }, data: { text: 'café €\nb\n' } })
+const objects = [map('a'), map('b')]
+const clean = objects.map((each) => stringify(each)).join('---\n')
+const utf16 = (text) => Buffer.from(text, 'utf16le')
+
+test.each(
+  Object.entries({
+    clean,
+    CRLF: clean.replaceAll('\n', '\r\n'),
+    'a BOM on each of two joined files': Buffer.from(`\ufeff${clean.replace('---\n', '---\n\ufeff')}`),
+    'UTF-16 from PowerShell': utf16(`\ufeff${clean.replaceAll('\n', '\r\n')}`),
+    'big-endian UTF-16 without a mark': utf16(clean).swap16(),
+    'Windows-1252': Buffer.from(clean.replaceAll('€', '\x80'), 'latin1'),
+    'empty documents': `%YAML 1.1\n---\n# Source: x\n--- # nothing\n\n---\n${clean}...\n---\nnull\n---`,
+    List: stringify({ apiVersion: 'v1', kind: 'List', items: objects }),
+    'a typed list': JSON.stringify({
+      apiVersion: 'v1',
+      kind: 'ConfigMapList',
+      items: objects.map(({ metadata, data }) => ({ metadata, data })),
+    }),
+    'a JSON array with tabs': JSON.stringify(objects, null, '\t'),
+    'a JSON stream': objects.map((each) => JSON.stringify(each, null, 2)).join('\n'),
+    'JSON between separators': objects.map((each) => `--- ${JSON.stringify(each)}\n`).join(''),
+    anchors: `- &a ${JSON.stringify(map('a'))}\n- <<: *a\n  metadata: { name: b, namespace: null }`,
+  }),
+)('reads %s', (_, input) => {
+  expect(parseManifests(input, 'f')).toEqual(objects)
+})
+
+test('any JSON survives being written as YAML or JSON', () => {
+  const values = fc.dictionary(fc.string(), fc.jsonValue({ maxDepth: 3 })).map((v) => JSON.parse(JSON.stringify(v)))
+  const quoted = { defaultStringType: 'QUOTE_DOUBLE' } as const
+  const property = fc.property(values, (value) => {
+    expect(parseYaml(stringify(value, quoted), 'f')).toEqual(value)
+    expect(parseYaml(JSON.stringify(value, null, 1), 'f')).toEqual(value)
+  })
+  fc.assert(property, { seed: 1, numRuns: 200 })
+})
+
+test('parseYaml takes one document, and parseYamlDocuments any number', () => {
+  expect(parseYaml('# nothing', 'f')).toBeUndefined()
+  expect(() => parseYaml('a: 1\n---\nb: 2', 'f')).toThrow('f:3: a second document')
+  expect(parseYamlDocuments('a: 1\n---\n---\nb: 2', 'f')).toEqual([{ a: 1 }, { b: 2 }])
+})
+
+const head = '# one\n---\napiVersion: v1\nkind: Secret\n'
+const laughs = Array.from({ length: 30 }, (_, n) => `a${n + 1}: &a${n + 1} [*a${n}, *a${n}, *a${n}]`).join('\n')
+
+test.each([
+  [`${head}data:\n  a: hunter2\n b: c`, 'f:7: bad indentation'],
+  [`${head}data:\n\ta: hunter2`, 'f:6: tab characters'],
+  [`${head}data: *hunter2`, 'f:5: an alias has no anchor'],
+  [`${head}data: !hunter2!x y`, 'f:5: a tag is malformed'],
+  [`${head}data: !!int hunter2`, 'f:5: a tag is malformed'],
+  [`${head}data: "hunter2`, 'f:5: unexpected end'],
+  [`${head}data: .inf`, 'f:3: JSON has no infinity'],
+  [`${head}<<: hunter2`, 'f:3: "<<" merges only'],
+  [`${head}metadata: {}`, 'f:3: the object has no metadata.name'],
+  [`${head}metadata: { name: a, namespace: no }`, 'f:3: metadata.namespace must be a string, but YAML reads it as a b'],
+  ['{"kind": "List", "items": [\n{"kind": "Secret"}]}', 'f:1, item 1: the object has no apiVersion'],
+  ['{"a": 1}\n{"a": "hunter2"\n"b": 1}', 'f:3: missed comma'],
+  ['hunter2', 'f:1: expected a Kubernetes object'],
+  [Buffer.concat([Buffer.from('a: é\nb: '), Buffer.from([0xe9])]), 'f:2: the file mixes UTF-8'],
+  [`a0: &a0 hunter2\n${laughs}`, 'f:1: the aliases expand past'],
+  [`a: &a ${'x'.repeat(2 ** 20)}\nb: [${'*a,'.repeat(20)}]`, 'f:1: the aliases expand past'],
+  ['a: &a [*a]', 'f:1: the nesting is over'],
+  ['['.repeat(100_000), 'f:1: the nesting is over'],
+  ['['.repeat(300) + ']'.repeat(300), 'f:1: the nesting is over'],
+  ['a: "\n---\n'.repeat(20_001), 'f: the input is over the limit of 20,000 objects'],
+  [JSON.stringify(Array(20_001).fill(map('a'))), 'f: the input is over the limit of 20,000 objects'],
+])('refuses bad input %#, naming the place and the cause but no value', (input, message) => {
+  const parse = () => parseManifests(input, 'f')
+  expect(parse).toThrow(InputError)
+  expect(parse).toThrow(message)
+  expect(parse).not.toThrow('hunter2')
+})
+
+describe('readManifests', () => {
+  const folder = mkdtempSync(join(tmpdir(), 'trimtab-read-'))
+  afterAll(() => rmSync(folder, { recursive: true }))
+  mkdirSync(join(folder, 'c'))
+  const files = { 'b.YML': map('b'), 'a.json': map('a'), 'c/c.yaml': map('c'), 'README.md': 1, '._a.yaml': 1 }
+  for (const [name, value] of Object.entries(files)) writeFileSync(join(folder, name), `\n${JSON.stringify(value)}`)
+
+  test('reads folders and standard input in order', async () => {
+    const read = await readManifests([folder, '-'], { stdin: Readable.from([stringify(map('d'))]) })
+    expect(read.map(originOf)).toEqual([join(folder, 'a.json:2'), join(folder, 'b.YML:2'), 'standard input:1'])
+    expect(await readManifests([folder], { recursive: true })).toEqual(['a', 'b', 'c'].map(map))
+  })
+
+  test('refuses a missing file, a large file and an endless pipe', async () => {
+    await expect(readManifests([join(folder, 'x')])).rejects.toThrow('x: no such file or directory')
+    writeFileSync(join(folder, 'large'), '')
+    truncateSync(join(folder, 'large'), 64 * 2 ** 20 + 1)
+    await expect(readManifests([join(folder, 'large')])).rejects.toThrow('over the limit of 64 MiB')
+    async function* endless() {
+      for (;;) yield Buffer.alloc(2 ** 22)
+    }
+    await expect(readManifests(['-'], { stdin: endless() })).rejects.toThrow('over the limit of 64 MiB')
+  })
+})

@@ -1,0 +1,78 @@
+import { createReadStream } from 'node:fs'
+import { readdir, stat } from 'node:fs/promises'
+import { join } from 'node:path'
+import { getSystemErrorMap } from 'node:util'
+import { fieldAt, type Manifest } from '../../kinds/object.js'
+import { InputError } from '../input-error.js'
+import { checkBytes, checkObjects } from './limits.js'
+import { type ParseOptions, parseManifests } from './manifests.js'
+
+export interface ReadOptions extends ParseOptions {
+  /** Look in the folders of a folder too, except hidden ones. */
+  readonly recursive?: boolean | undefined
+  /** What the path `-` reads. Default: standard input. */
+  readonly stdin?: AsyncIterable<Uint8Array | string> | undefined
+}
+
+/** The objects in files, in folders' `.yaml`, `.yml` and `.json` files, and for `-` on standard input, in order. */
+export async function readManifests(paths: readonly string[], options: ReadOptions = {}): Promise<Manifest[]> {
+  const files: File[] = []
+  for (const path of new Set(paths)) files.push(...(await explained(path, () => filesAt(path, options))))
+  let bytes = 0
+  for (const { path, size } of files) {
+    bytes += size
+    checkBytes(bytes, path)
+  }
+  const manifests: Manifest[] = []
+  for (const { path, size } of files) {
+    const source = path === '-' ? 'standard input' : path
+    const chunks: Uint8Array[] = []
+    // A pipe has no size, so what comes is counted as well.
+    bytes -= size
+    await explained(source, async () => {
+      for await (const chunk of path === '-' ? (options.stdin ?? process.stdin) : createReadStream(path)) {
+        chunks.push(Buffer.from(chunk))
+        bytes += Buffer.byteLength(chunk)
+        checkBytes(bytes, source)
+      }
+    })
+    checkObjects(manifests.push(...parseManifests(Buffer.concat(chunks), source, options)), source)
+  }
+  return manifests
+}
+
+interface File {
+  readonly path: string
+  readonly size: number
+}
+
+async function filesAt(path: string, { recursive = false }: ReadOptions): Promise<File[]> {
+  if (path === '-') return [{ path, size: 0 }]
+  if (/^https?:\/\//.test(path)) throw new InputError('URLs are not fetched: download the file and pipe it to "-f -"')
+  const found = await stat(path)
+  if (!found.isDirectory()) return [{ path, size: found.size }]
+  const files = await filesIn(path, recursive)
+  if (files.length === 0) throw new InputError(`${path}: the folder has no .yaml, .yml or .json file`)
+  return files
+}
+
+/** Links to folders are not followed, so the walk ends. */
+async function filesIn(folder: string, recursive: boolean): Promise<File[]> {
+  const entries = (await readdir(folder, { withFileTypes: true })).filter(({ name }) => !name.startsWith('.'))
+  const files: File[] = []
+  for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
+    const path = join(folder, entry.name)
+    if (entry.isDirectory()) files.push(...(recursive ? await filesIn(path, true) : []))
+    else if (/\.(ya?ml|json)$/i.test(path)) files.push({ path, size: (await explained(path, () => stat(path))).size })
+  }
+  return files
+}
+
+async function explained<T>(source: string, work: () => Promise<T>): Promise<T> {
+  try {
+    return await work()
+  } catch (cause) {
+    const [, description] = getSystemErrorMap().get(Number(fieldAt(cause, 'errno'))) ?? []
+    throw description ? new InputError(`${source}: ${description}`, { cause }) : cause
+  }
+}
