@@ -28,6 +28,8 @@ export interface ClusterAddress {
 export interface OperatorRunOptions extends RunOptions {
   /** Run as an administrator, and not under the operator's generated role. */
   readonly asAdmin?: boolean | undefined
+  /** Reach the API server by way of this fault proxy. */
+  readonly via?: { route(connection: Connection): Connection } | undefined
 }
 
 /** Shares a cluster that `startCluster()` started elsewhere, as in a test runner's global set-up. */
@@ -86,12 +88,12 @@ export class ClusterAccess {
 
   /** Installs an operator and runs it in this process, under its generated role unless told otherwise. */
   async run(operator: Operator, options: OperatorRunOptions = {}): Promise<RunningOperator> {
-    const { namespace = operator.namespace, watchNamespaces, asAdmin } = options
+    const { namespace = operator.namespace, watchNamespaces, asAdmin, via } = options
     await this.install(operator, { namespace, watchNamespaces })
     const connection = asAdmin
       ? this.client.connection
       : await this.asServiceAccount({ namespace, name: operator.name })
-    return run(operator, { env: {}, connection, ...options })
+    return run(operator, { env: {}, connection: via?.route(connection) ?? connection, ...options })
   }
 
   /** A connection with a token of the service account, good for a day. */
