@@ -88,6 +88,10 @@ export async function controlPlane(
     // Loopback, so that nothing that follows a Service's address can leave the machine.
     '--service-cluster-ip-range=127.96.0.0/16',
     '--allow-privileged',
+    '--kubelet-preferred-address-types=InternalIP',
+    `--kubelet-certificate-authority=${ca}`,
+    `--kubelet-client-certificate=${file('admin.crt', admin.cert)}`,
+    `--kubelet-client-key=${file('admin.key', admin.key)}`,
     ...(options.apiServerFlags ?? []),
   ])
   const controllerManager = daemon('controllerManager', [

@@ -1,0 +1,46 @@
+import { controller } from '../../controller/declaration.js'
+import { ready } from '../../controller/outcome.js'
+import { PersistentVolume, PersistentVolumeClaim, StorageClass } from '../../kinds/built-in.js'
+import { isIgnored } from './script.js'
+
+export const provisioner = 'trimtab.dev/simulated'
+const provisionedBy = 'pv.kubernetes.io/provisioned-by'
+
+/** Plays an external provisioner. The real controller manager binds the volume to its claim. */
+export const provideVolumes = controller(PersistentVolumeClaim, {
+  name: 'claims',
+  reads: [StorageClass],
+  async reconcile(claim, { get, client }) {
+    const { name, namespace, uid } = claim.metadata
+    const { volumeName, storageClassName, accessModes, volumeMode, resources } = claim.spec ?? {}
+    const storageClass = volumeName || !storageClassName ? undefined : await get(StorageClass, storageClassName)
+    if (storageClass?.provisioner !== provisioner || isIgnored(claim)) return ready()
+    await client.apply(PersistentVolume, `pvc-${uid}`, {
+      metadata: { annotations: { [provisionedBy]: provisioner } },
+      spec: {
+        storageClassName,
+        accessModes,
+        volumeMode,
+        capacity: resources?.requests,
+        persistentVolumeReclaimPolicy: storageClass.reclaimPolicy,
+        claimRef: { apiVersion: 'v1', kind: 'PersistentVolumeClaim', name, namespace, uid },
+        csi: { driver: 'simulated.trimtab.dev', volumeHandle: uid },
+      },
+    })
+    return ready()
+  },
+})
+
+export const reclaimVolumes = controller(PersistentVolume, {
+  name: 'volumes',
+  wakeOnStatus: true,
+  deletes: [PersistentVolume],
+  async reconcile(volume, context) {
+    const { metadata, spec, status } = volume
+    const isOurs = metadata.annotations?.[provisionedBy] === provisioner
+    if (isOurs && status?.phase === 'Released' && spec?.persistentVolumeReclaimPolicy === 'Delete') {
+      await context.delete(PersistentVolume, volume)
+    }
+    return ready()
+  },
+})
