@@ -1,5 +1,6 @@
 import type { Command } from 'commander'
 import type { Operator } from '../controller/operator.js'
+import type { DevHook } from './dev/hook.js'
 
 /** The parsed flags of the command that asks for an operator. */
 export type OperatorFlags = Readonly<Record<string, unknown>>
@@ -11,6 +12,8 @@ export interface BundledOperator {
   load(flags: OperatorFlags, purpose: 'run' | 'declare'): Promise<Operator>
   /** What follows `trimtab run` in its Deployment. */
   readonly runArguments: readonly string[]
+  /** Imports what `trimtab dev` does for it, beyond installing and running it. */
+  dev?(): Promise<DevHook>
 }
 
 export const bundledOperators: Readonly<Record<string, BundledOperator>> = {}
