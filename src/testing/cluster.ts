@@ -1,40 +1,69 @@
-import { mkdtemp, rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
-import { join } from 'node:path'
-import { type BinaryOptions, findBinaries } from './binaries.js'
+import { join, resolve } from 'node:path'
+import type { Operator } from '../controller/operator.js'
+import { crdOf } from '../manifests/crd.js'
+import { type Binaries, type BinaryOptions, findBinaries } from './binaries.js'
 import { attachCluster, type ClusterAccess } from './cluster-access.js'
-import { type ControlPlane, type ControlPlaneOptions, controlPlane } from './control-plane.js'
+import { type ControlPlaneOptions, controlPlane } from './control-plane.js'
+import { PortTakenError } from './daemon.js'
 import { startSimulatedNode } from './node/simulated-node.js'
+import { Workspace } from './workspace.js'
 
 export interface ClusterOptions extends BinaryOptions, ControlPlaneOptions {
   /** Whether a simulated node runs Pods, binds claims and gives out addresses. Default: true. */
   readonly node?: boolean | undefined
+  /**
+   * Operators whose CRDs are there before the garbage collector starts. It looks for new kinds only every 30 s, so the
+   * children of a later CRD's objects can outlive their owner by that long.
+   */
+  readonly crdsOf?: readonly Operator[] | undefined
 }
 
-export type LocalCluster = ClusterAccess & Pick<ControlPlane, 'restartApiServer' | 'stop'>
+export type LocalCluster = ClusterAccess & {
+  /** Kills the API server and starts it again on the same port, with the same data. */
+  restartApiServer(): Promise<void>
+  /** Ends every process and removes the folder. The same happens if this process ends first, in whatever way. */
+  stop(): Promise<void>
+}
 
-/** Starts real etcd, kube-apiserver and kube-controller-manager on loopback, with RBAC on. */
+const maxAttempts = 5
+
+/** Starts real etcd, kube-apiserver and kube-controller-manager on loopback, with RBAC on. Pods are simulated. */
 export async function startCluster(options: ClusterOptions = {}): Promise<LocalCluster> {
   const binaries = await findBinaries(options)
-  const directory = await mkdtemp(join(tmpdir(), 'trimtab-cluster-'))
-  let plane: ControlPlane | undefined
-  let stopNode: (() => Promise<void>) | undefined
-  const stop = async (): Promise<void> => {
-    await stopNode?.()
-    await plane?.stop()
-    await rm(directory, { recursive: true, force: true })
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await start(binaries, options)
+    } catch (error) {
+      if (!(error instanceof PortTakenError) || attempt === maxAttempts) throw error
+    }
   }
+}
+
+async function start(binaries: Binaries, options: ClusterOptions): Promise<LocalCluster> {
+  const crds = (options.crdsOf ?? []).flatMap(({ resources }) => resources.map((each) => crdOf(each)))
+  const workspace = new Workspace(join(resolve(tmpdir()), 'trimtab-cluster-'))
+  const stops: (() => unknown)[] = []
+  let stopped: Promise<void> | undefined
+  const stopAll = async (): Promise<void> => {
+    try {
+      for (const each of stops.toReversed()) await each()
+    } finally {
+      await workspace.close()
+    }
+  }
+  const stop = (): Promise<void> => (stopped ??= stopAll())
   try {
-    plane = await controlPlane(directory, binaries, options)
-    await plane.start()
-    const access = await attachCluster({
-      kubeconfig: plane.kubeconfig,
-      authority: plane.authority,
-      directory,
-      binaries,
-    })
-    if (options.node ?? true) stopNode = await startSimulatedNode(access)
-    return Object.assign(access, { restartApiServer: plane.restartApiServer, stop })
+    const plane = await controlPlane(workspace, binaries, options)
+    stops.push(plane.close)
+    await plane.startApi(options.signal)
+    const { kubeconfig, authority, restartApiServer } = plane
+    const access = await attachCluster({ kubeconfig, authority, directory: workspace.directory, binaries })
+    stops.push(() => access.client.close())
+    await access.apply(crds)
+    if (options.node ?? true) stops.push(await startSimulatedNode(access))
+    await plane.startControllers(options.signal)
+    return Object.assign(access, { restartApiServer, stop })
   } catch (error) {
     await stop()
     throw error

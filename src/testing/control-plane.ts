@@ -1,6 +1,6 @@
 import { generateKeyPairSync } from 'node:crypto'
 import { writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { basename, join } from 'node:path'
 import { type Client, connect } from '../client/client.js'
 import { toKubeconfig } from '../client/connection.js'
 import { ServiceAccount } from '../kinds/built-in.js'
@@ -8,6 +8,7 @@ import { issueCertificate, type KeyPair } from '../manager/certificates.js'
 import type { Binaries } from './binaries.js'
 import { Daemon } from './daemon.js'
 import { freePorts } from './free-ports.js'
+import type { Workspace } from './workspace.js'
 
 export interface ControlPlaneOptions {
   /** `workloads` (the default) runs Deployments, Jobs and the like. `lifecycle` runs only garbage collection, namespaces and service accounts. */
@@ -18,31 +19,38 @@ export interface ControlPlaneOptions {
 export interface ControlPlane {
   readonly kubeconfig: string
   readonly authority: KeyPair
-  start(): Promise<void>
-  /** Kills the API server and starts it again on the same port, with the same data. */
+  startApi(signal?: AbortSignal): Promise<void>
+  startControllers(signal?: AbortSignal): Promise<void>
   restartApiServer(): Promise<void>
-  stop(): Promise<void>
+  /** The processes end with the workspace. */
+  close(): void
 }
 
 const lifetimeMs = 365 * 24 * 3_600_000
+const needRealNodes = [
+  // No kubelet renews the node's Lease, so these two would declare it dead and evict its Pods.
+  'node-lifecycle-controller',
+  'taint-eviction-controller',
+  'persistentvolume-attach-detach-controller',
+  'ttl-controller',
+]
 const controllers = {
   lifecycle: 'garbage-collector-controller,namespace-controller,serviceaccount-controller',
-  // No kubelet renews a node's Lease, so the node would be declared dead and its Pods evicted.
-  workloads: '*,-node-lifecycle-controller,-taint-eviction-controller',
+  workloads: ['*', ...needRealNodes].join(',-'),
 }
 
 /** Prepares etcd, the API server and the controller manager in a folder, on loopback ports. */
 export async function controlPlane(
-  directory: string,
+  workspace: Workspace,
   binaries: Binaries,
   options: ControlPlaneOptions,
 ): Promise<ControlPlane> {
+  const { directory } = workspace
   const file = (name: string, content: string | Buffer): string => {
     writeFileSync(join(directory, name), content, { mode: 0o600 })
     return join(directory, name)
   }
-  const daemon = (role: keyof Binaries, args: readonly string[]): Daemon =>
-    new Daemon(binaries[role], args, join(directory, `${role}.log`))
+  const daemon = (role: keyof Binaries, args: readonly string[]): Daemon => new Daemon(workspace, binaries[role], args)
   const [apiPort, etcdPort, peerPort] = await freePorts(3)
   const authority = await issueCertificate({ commonName: 'trimtab-local-ca', lifetimeMs })
   const serving = await issueCertificate(
@@ -63,13 +71,15 @@ export async function controlPlane(
   const tokenKey = file('service-accounts.key', signingKey)
   const [etcdUrl, peerUrl] = [etcdPort, peerPort].map((port) => `http://127.0.0.1:${port}`)
 
+  const etcdName = basename(directory)
   const etcd = daemon('etcd', [
+    `--name=${etcdName}`,
     `--data-dir=${join(directory, 'etcd')}`,
     `--listen-client-urls=${etcdUrl}`,
     `--advertise-client-urls=${etcdUrl}`,
     `--listen-peer-urls=${peerUrl}`,
     `--initial-advertise-peer-urls=${peerUrl}`,
-    `--initial-cluster=default=${peerUrl}`,
+    `--initial-cluster=${etcdName}=${peerUrl}`,
     '--unsafe-no-fsync',
   ])
   const apiServer = daemon('apiServer', [
@@ -99,6 +109,7 @@ export async function controlPlane(
     `--controllers=${controllers[options.controllers ?? 'workloads']}`,
     `--service-account-private-key-file=${tokenKey}`,
     `--root-ca-file=${ca}`,
+    `--flex-volume-plugin-dir=${join(directory, 'volume-plugins')}`,
     '--leader-elect=false',
     '--secure-port=0',
     '--kube-api-qps=500',
@@ -106,22 +117,25 @@ export async function controlPlane(
   ])
 
   const client: Client = await connect({ connection, env: {} })
+  // If another cluster won the port, its etcd would pass a mere health check, and this cluster would write into it.
+  const etcdIsUp = async (): Promise<boolean> => {
+    const request = { method: 'POST', body: '{}', signal: AbortSignal.timeout(5000) }
+    return (await (await fetch(`${etcdUrl}/v3/cluster/member/list`, request)).text()).includes(etcdName)
+  }
   const apiServerIsUp = (): Promise<string> => client.text({ path: '/readyz', maxAttempts: 1 })
   return {
     kubeconfig,
     authority,
-    start: async () => {
-      await etcd.start(async () => (await fetch(`${etcdUrl}/health`)).ok)
-      await apiServer.start(apiServerIsUp)
-      await controllerManager.start(() => client.get(ServiceAccount, { namespace: 'default', name: 'default' }))
+    startApi: async (signal) => {
+      await etcd.start(etcdIsUp, signal)
+      await apiServer.start(apiServerIsUp, signal)
     },
+    startControllers: (signal) =>
+      controllerManager.start(() => client.get(ServiceAccount, { namespace: 'default', name: 'default' }), signal),
     restartApiServer: async () => {
       await apiServer.stop()
       await apiServer.start(apiServerIsUp)
     },
-    stop: async () => {
-      client.close()
-      await Promise.all([controllerManager, apiServer, etcd].map((each) => each.stop()))
-    },
+    close: () => client.close(),
   }
 }

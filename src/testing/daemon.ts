@@ -1,46 +1,53 @@
-import { type ChildProcess, spawn } from 'node:child_process'
+import type { ChildProcess } from 'node:child_process'
 import { closeSync, openSync, readFileSync } from 'node:fs'
-import { basename } from 'node:path'
+import { basename, join } from 'node:path'
+import { messageOf } from '../client/errors.js'
+import { withEitherSignal } from '../client/waiting.js'
 import { eventually } from './eventually.js'
+import { endOf, type Workspace } from './workspace.js'
+
+/** Someone took a port between its choice and its use. */
+export class PortTakenError extends Error {
+  override readonly name = 'PortTakenError'
+}
 
 /** One process of the control plane, with its output in a log file. */
 export class Daemon {
+  readonly #workspace: Workspace
   readonly #program: string
   readonly #args: readonly string[]
-  readonly #logFile: string
   #child: ChildProcess | undefined
-  #exited: Promise<unknown> = Promise.resolve()
 
-  constructor(program: string, args: readonly string[], logFile: string) {
+  constructor(workspace: Workspace, program: string, args: readonly string[]) {
+    this.#workspace = workspace
     this.#program = program
     this.#args = args
-    this.#logFile = logFile
   }
 
   /** Resolves once `isUp` passes. If the process ends first, rejects with the end of its log. */
-  async start(isUp: () => unknown): Promise<void> {
-    const log = openSync(this.#logFile, 'a')
-    const child = spawn(this.#program, this.#args, { stdio: ['ignore', log, log] })
+  async start(isUp: () => unknown, signal?: AbortSignal): Promise<void> {
+    const { directory } = this.#workspace
+    const name = basename(this.#program)
+    const logFile = join(directory, `${name}.log`)
+    const log = openSync(logFile, 'a')
+    // The user's ETCD_* and proxy settings must not reach it. GOGC trades memory for less CPU time.
+    const env = { PATH: process.env.PATH, HOME: directory, TMPDIR: directory, GOGC: process.env.GOGC ?? '300' }
+    this.#child = this.#workspace.spawn(this.#program, this.#args, { env, stdio: ['ignore', log, log] })
     closeSync(log)
     const ended = new AbortController()
-    const kill = (): boolean => child.kill('SIGKILL')
-    process.on('exit', kill)
-    this.#child = child
-    this.#exited = new Promise((resolve) => child.on('close', resolve).on('error', resolve)).then((how) => {
-      process.off('exit', kill)
-      ended.abort(new Error(`it ended (${how})`))
-    })
+    void endOf(this.#child).then((how) => ended.abort(new Error(`it ended (${how})`)))
     try {
-      await eventually(isUp, { timeout: '3m', signal: ended.signal })
+      await withEitherSignal(signal, ended.signal, (either) => eventually(isUp, { timeout: '3m', signal: either }))
     } catch (cause) {
-      const tail = readFileSync(this.#logFile, 'utf8').trimEnd().split('\n').slice(-10).join('\n')
-      throw new Error(`${basename(this.#program)} did not start: ${cause}\n${tail}`, { cause })
+      signal?.throwIfAborted()
+      const tail = readFileSync(logFile, 'utf8').trimEnd().split('\n').slice(-10).join('\n')
+      const Failure = tail.includes('address already in use') ? PortTakenError : Error
+      throw new Failure(`${name} did not start: ${messageOf(cause)}\n${tail}`, { cause })
     }
   }
 
   /** Its data is thrown away or kept in etcd, so there is nothing to wind down. */
   async stop(): Promise<void> {
-    this.#child?.kill('SIGKILL')
-    await this.#exited
+    if (this.#child) await this.#workspace.kill(this.#child)
   }
 }
