@@ -44,7 +44,7 @@ export type { Counter, Gauge, Histogram, Logger, Metrics } from './controller/te
 export { type Kind, kind, type ObjectOf } from './kinds/kind.js'
 export { conditionOf, type Draft, type KubeObject } from './kinds/object.js'
 export { type Resource, resource } from './kinds/resource.js'
-export { immutable, keyedList, rule } from './kinds/schema.js'
+export { immutable, keyedList, maxEntries, rule } from './kinds/schema.js'
 export { watched } from './kinds/watched.js'
 export type { LogOptions } from './manager/logger.js'
 export { type RunningOperator, run } from './manager/run.js'

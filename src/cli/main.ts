@@ -2,7 +2,7 @@
 import { Command, CommanderError } from 'commander'
 import { ConfigError, ConnectionError, messageOf } from '../client/errors.js'
 import { printable } from '../manager/logger.js'
-import { SchemaError } from '../manifests/constraints.js'
+import { SchemaError } from '../manifests/schema-error.js'
 import { InputError } from '../wait/input-error.js'
 import { exitCodes, UsageError } from './exit.js'
 import { ownPackage } from './load-operator.js'

@@ -14,7 +14,14 @@ export {
   type Metadata,
   type UnknownObject,
 } from './object.js'
-export { type CustomObject, type PrinterColumn, type Resource, type ResourceOptions, resource } from './resource.js'
-export { immutable, keyedList, rule } from './schema.js'
+export {
+  type CustomObject,
+  type PrinterColumn,
+  type Resource,
+  type ResourceOptions,
+  resource,
+  type VersionOptions,
+} from './resource.js'
+export { immutable, keyedList, maxEntries, rule } from './schema.js'
 export { type LabelRequirement, type LabelSelector, type Labels, matcher, type Selection } from './selector.js'
 export { type WatchOptions, watched } from './watched.js'

@@ -41,13 +41,20 @@ export function kind<T extends KubeObject = UnknownObject>(
   if (!/^[A-Za-z][A-Za-z0-9-]*$/.test(name)) {
     throw new TypeError(`${JSON.stringify(name)} is not a kind: use letters and digits, as in "ConfigMap"`)
   }
+  const { plural = pluralOf(name), scope = 'Namespaced' } = options
+  if (!/^[a-z][a-z0-9-]*$/.test(plural)) {
+    throw new TypeError(`${name}: ${JSON.stringify(plural)} is not a plural: use a-z, 0-9 and "-", without the group`)
+  }
+  if (scope !== 'Namespaced' && scope !== 'Cluster') {
+    throw new TypeError(`${name}: the scope is "Namespaced" or "Cluster", but got ${JSON.stringify(scope)}`)
+  }
   return Object.freeze({
     apiVersion,
     kind: name,
     group: groupOf(apiVersion),
     version: apiVersion.slice(apiVersion.indexOf('/') + 1),
-    plural: options.plural ?? pluralOf(name),
-    namespaced: options.scope !== 'Cluster',
+    plural,
+    namespaced: scope === 'Namespaced',
   })
 }
 

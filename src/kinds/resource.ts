@@ -14,21 +14,14 @@ export interface PrinterColumn {
   readonly priority?: number
 }
 
-export interface ResourceOptions<
-  Spec extends z.ZodType = z.ZodType,
-  Status extends z.ZodType = z.ZodType,
-  Type extends string = string,
-> extends KindOptions {
+/** What may differ between the versions of a resource. */
+export interface VersionOptions<Spec extends z.ZodType = z.ZodType, Status extends z.ZodType = z.ZodType> {
   readonly spec: Spec
   /** Fields beside the conditions. All are optional when read, since controllers fill them at different times. */
   readonly status?: Status
-  /** One per controller. `Ready` is derived from these. */
-  readonly conditions: readonly Type[]
-  /** Conditions of controllers that no longer exist. The next status write removes them. */
-  readonly retiredConditions?: readonly string[]
   readonly description?: string
-  readonly shortNames?: readonly string[]
-  readonly categories?: readonly string[]
+  /** A warning for whoever uses this version. */
+  readonly deprecated?: string
   /** Shown by `kubectl get` between Ready and Age. */
   readonly columns?: readonly PrinterColumn[]
   readonly scale?: {
@@ -36,6 +29,27 @@ export interface ResourceOptions<
     readonly statusReplicasPath: string
     readonly labelSelectorPath?: string
   }
+}
+
+type OtherVersions = Readonly<Record<string, VersionOptions & { readonly served?: boolean }>>
+
+export interface ResourceOptions<
+  Spec extends z.ZodType = z.ZodType,
+  Status extends z.ZodType = z.ZodType,
+  Type extends string = string,
+  Versions extends OtherVersions = OtherVersions,
+> extends KindOptions,
+    VersionOptions<Spec, Status> {
+  /** One per controller. `Ready` is derived from these. */
+  readonly conditions: readonly Type[]
+  /** Conditions of controllers that no longer exist. The next status write removes them. */
+  readonly retiredConditions?: readonly string[]
+  readonly shortNames?: readonly string[]
+  readonly categories?: readonly string[]
+  /** More versions, by name. One that gives no `status` has the main version's. */
+  readonly versions?: Versions
+  /** The version in which the server stores objects. Default: the main one. */
+  readonly storageVersion?: string
 }
 
 export interface CustomObject<ApiVersion extends string, Name extends string, Spec, Status> {
@@ -49,6 +63,8 @@ export interface CustomObject<ApiVersion extends string, Name extends string, Sp
   }
 }
 
+type GroupOf<ApiVersion> = ApiVersion extends `${infer Group}/${string}` ? Group : string
+
 /** A kind that this program defines: it has a schema, a CRD and conditions. */
 export interface Resource<
   ApiVersion extends string = string,
@@ -56,8 +72,22 @@ export interface Resource<
   Spec extends z.ZodType = z.ZodType,
   Status extends z.ZodType = z.ZodType,
   Type extends string = string,
+  Versions extends Readonly<Record<string, Kind>> = Readonly<Record<string, Kind>>,
 > extends Kind<CustomObject<ApiVersion, Name, z.output<Spec>, z.output<Status>>> {
   readonly definition: ResourceOptions<Spec, Status, Type>
+  /** The other versions, for reading and writing objects in them. */
+  readonly versions: Versions
+}
+
+type VersionKinds<ApiVersion, Name extends string, Status, Versions extends OtherVersions> = {
+  readonly [Version in keyof Versions & string]: Kind<
+    CustomObject<
+      `${GroupOf<ApiVersion>}/${Version}`,
+      Name,
+      z.output<Versions[Version]['spec']>,
+      z.output<Versions[Version] extends { status: infer Own } ? Own : Status>
+    >
+  >
 }
 
 export function resource<
@@ -66,15 +96,25 @@ export function resource<
   Spec extends z.ZodType,
   Type extends string,
   Status extends z.ZodType = z.ZodObject<Record<never, never>>,
+  Versions extends OtherVersions = Record<never, never>,
 >(
   apiVersion: ApiVersion,
   name: Name,
-  options: ResourceOptions<Spec, Status, Type>,
-): Resource<ApiVersion, Name, Spec, Status, Type> {
-  const described = kind<CustomObject<ApiVersion, Name, z.output<Spec>, z.output<Status>>>(apiVersion, name, options)
+  options: ResourceOptions<Spec, Status, Type, Versions>,
+): Resource<ApiVersion, Name, Spec, Status, Type, VersionKinds<ApiVersion, Name, Status, Versions>>
+export function resource(apiVersion: string, name: string, options: ResourceOptions): Resource {
+  const described = kind<CustomObject<string, string, unknown, unknown>>(apiVersion, name, options)
   if (!described.group.includes('.')) {
     throw new TypeError(`${name}: the group of a custom resource is a domain, as in "web.example.com/v1"`)
   }
+  const others = Object.keys(options.versions ?? {})
+  if (others.includes(described.version)) {
+    throw new TypeError(`${name}: ${described.version} is the main version, so leave it out of versions`)
+  }
+  if (![undefined, described.version, ...others].includes(options.storageVersion)) {
+    throw new TypeError(`${name}: storageVersion ${options.storageVersion} is not one of its versions`)
+  }
+  const versions = Object.fromEntries(others.map((each) => [each, kind(`${described.group}/${each}`, name, options)]))
   options.conditions.forEach((type, position) => {
     if (!/^[A-Z][A-Za-z0-9]*$/.test(type)) throw new TypeError(`${name}: write condition "${type}" in PascalCase`)
     if (derivedConditions.includes(type))
@@ -82,7 +122,7 @@ export function resource<
     if (options.conditions.indexOf(type) < position) throw new TypeError(`${name}: condition ${type} is listed twice`)
   })
   const definition = Object.freeze({ ...options, conditions: Object.freeze([...options.conditions]) })
-  return Object.freeze({ ...described, definition })
+  return Object.freeze({ ...described, definition, versions: Object.freeze(versions) })
 }
 
 export function isResource(kind: Kind): kind is Resource {

@@ -1,76 +1,79 @@
 import type { z } from 'zod'
 import type { JsonSchema } from './json-schema.js'
+import { SchemaError } from './schema-error.js'
+import { type FormatDefinition, stringFormat } from './string-formats.js'
 
-/** A schema says something that a CRD cannot. */
-export class SchemaError extends TypeError {
-  override readonly name = 'SchemaError'
+type Check = z.core.$ZodChecks['_zod']['def'] | FormatDefinition
 
-  constructor(path: string, what: string, advice: string) {
-    super(`${path}: a CRD cannot express ${what}; ${advice}`)
-  }
+const numberRanges: Readonly<Record<string, readonly [number, number]>> = {
+  // The server takes 64 bits, of which JavaScript would lose some.
+  safeint: [Number.MIN_SAFE_INTEGER, Number.MAX_SAFE_INTEGER],
+  int32: [-(2 ** 31), 2 ** 31 - 1],
+  uint32: [0, 2 ** 32 - 1],
+  float32: [-3.4028234663852886e38, 3.4028234663852886e38],
 }
 
-type CheckDefinition = z.core.$ZodChecks['_zod']['def'] | z.core.$ZodCheckStringFormatDef
-
-const formats: Readonly<Record<string, string>> = { url: 'uri', datetime: 'date-time', base64: 'byte' }
-
-/** What a schema's own checks, such as `.min()` and `.regex()`, become. */
-export function constraintsOf(schema: z.ZodType, path: string): JsonSchema {
+/** Adds what the checks on a field's layers, such as `.min()` and `.regex()`, become. */
+export function constrained(base: JsonSchema, layers: readonly z.ZodType[], path: string): JsonSchema {
   // A format such as z.int() or z.email() is a check in itself.
-  const own = 'check' in schema.def ? [schema.def] : []
-  const checks = [...own, ...(schema.def.checks ?? []).map((check) => check._zod.def)] as CheckDefinition[]
-  const result: JsonSchema = {}
-  for (const check of checks) {
-    const added = constraintOf(check, schema.def.type === 'array', path)
-    // A second limit of the same sort must hold as well as the first, not in its place.
-    if (Object.keys(added).some((keyword) => keyword in result && keyword !== 'type'))
-      result.allOf = [...(result.allOf ?? []), added]
-    else Object.assign(result, added)
-  }
-  return result
+  const checks = layers
+    .flatMap(({ def }) => [...('check' in def ? [def] : []), ...(def.checks ?? []).map((check) => check._zod.def)])
+    .filter(({ check }) => check !== 'describe' && check !== 'meta') as Check[]
+  const whole = checks.some((check) => check.check === 'number_format' && check.format.includes('int'))
+  const type = whole && base.type === 'number' ? 'integer' : base.type
+  return checks.flatMap((check) => constraintsOf(check, type, path)).reduce(both, { ...base, type })
 }
 
-function constraintOf(check: CheckDefinition, isArray: boolean, path: string): JsonSchema {
-  const [min, max] = isArray ? ['minItems', 'maxItems'] : ['minLength', 'maxLength']
-  switch (check.check) {
-    case 'greater_than':
-      return { minimum: Number(check.value), ...(!check.inclusive && { exclusiveMinimum: true }) }
-    case 'less_than':
-      return { maximum: Number(check.value), ...(!check.inclusive && { exclusiveMaximum: true }) }
-    case 'multiple_of':
-      return { multipleOf: Number(check.value) }
-    case 'min_length':
-      return { [min]: check.minimum }
-    case 'max_length':
-      return { [max]: check.maximum }
-    case 'length_equals':
-      return { [min]: check.length, [max]: check.length }
-    case 'number_format':
-      return numberFormat(check.format)
-    case 'string_format':
-      return stringFormat(check, path)
-    default: {
-      const what =
-        (check as { check: string }).check === 'overwrite' ? 'a rewrite such as .trim()' : '.refine() or a custom check'
-      throw new SchemaError(path, what, 'say it in CEL with rule()')
-    }
+function constraintsOf(check: Check, type: string | undefined, path: string): JsonSchema[] {
+  const numeric = type === 'number' || type === 'integer'
+  const [min, max] = type === 'array' ? ['minItems', 'maxItems'] : ['minLength', 'maxLength']
+  if (type === 'string' && check.check === 'string_format') return stringFormat(check, path)
+  if (type === 'string' || type === 'array') {
+    if (check.check === 'min_length') return [{ [min]: check.minimum }]
+    if (check.check === 'max_length') return [{ [max]: check.maximum }]
+    if (check.check === 'length_equals') return [{ [min]: check.length, [max]: check.length }]
   }
+  if (numeric && (check.check === 'greater_than' || check.check === 'less_than')) return bound(check, type)
+  if (numeric && check.check === 'number_format') {
+    const [minimum, maximum] = numberRanges[check.format] ?? []
+    return minimum === undefined ? [] : [{ minimum, maximum, ...(check.format === 'int32' && { format: 'int32' }) }]
+  }
+  if (check.check === 'multiple_of') {
+    if (type === 'integer' && Number.isInteger(check.value)) return [{ multipleOf: Number(check.value) }]
+    throw new SchemaError(path, '.multipleOf() with fractions', 'the server rounds differently, so use z.int()')
+  }
+  const name: string = check.check
+  if (name === 'overwrite') {
+    throw new SchemaError(
+      path,
+      'a rewrite such as .trim()',
+      'refuse such values with .regex(), or use a defaulting webhook',
+    )
+  }
+  const what = name === 'custom' ? '.refine(), .superRefine() or .check()' : `the check ${name} here`
+  throw new SchemaError(path, what, 'say it in CEL with rule(), or use a validating webhook')
 }
 
-function numberFormat(format: z.core.$ZodNumberFormats): JsonSchema {
-  if (format === 'int32') return { type: 'integer', format, minimum: -(2 ** 31), maximum: 2 ** 31 - 1 }
-  if (format === 'uint32') return { type: 'integer', minimum: 0, maximum: 2 ** 32 - 1 }
-  return format === 'safeint' ? { type: 'integer' } : {}
+/** On an integer the server refuses every value if a bound has a fraction. */
+function bound(check: z.core.$ZodCheckGreaterThanDef | z.core.$ZodCheckLessThanDef, type: string): JsonSchema[] {
+  const [value, lower, { inclusive }] = [Number(check.value), check.check === 'greater_than', check]
+  if (value === (lower ? -Infinity : Infinity)) return []
+  if (type === 'integer' && lower) return [{ minimum: inclusive ? Math.ceil(value) : Math.floor(value) + 1 }]
+  if (type === 'integer') return [{ maximum: inclusive ? Math.floor(value) : Math.ceil(value) - 1 }]
+  if (lower) return [{ minimum: value, ...(!inclusive && { exclusiveMinimum: true }) }]
+  return [{ maximum: value, ...(!inclusive && { exclusiveMaximum: true }) }]
 }
 
-function stringFormat({ format, pattern }: z.core.$ZodCheckStringFormatDef, path: string): JsonSchema {
-  const known = formats[format]
-  if (known && format !== 'datetime') return { format: known }
-  if (!pattern) throw new SchemaError(path, `the string format ${format}`, 'use .regex() or rule()')
-  if (/\(\?<?[=!]|\\[1-9k]/.test(pattern.source.replaceAll('\\\\', ''))) {
-    if (format === 'email' || format === 'hostname') return { format }
-    throw new SchemaError(path, 'a pattern with look-around or back-references', 'the API server uses RE2')
+/** A second limit of one sort holds as well as the first, not in its place. */
+function both(first: JsonSchema, second: JsonSchema): JsonSchema {
+  const repeated = Object.keys(second).filter((keyword) => keyword in first) as (keyof JsonSchema)[]
+  const exclusive = [first, second].some((each) => each.exclusiveMinimum || each.exclusiveMaximum)
+  if (repeated.some((keyword) => exclusive || !/^(min|max)/.test(keyword))) {
+    return { ...first, allOf: [...(first.allOf ?? []), second] }
   }
-  const flags = pattern.flags.replace(/[^ims]/g, '')
-  return { format: known, pattern: `${flags && `(?${flags})`}${pattern.source}` }
+  const tightest = repeated.map((keyword) => [
+    keyword,
+    Math[keyword.startsWith('min') ? 'max' : 'min'](Number(first[keyword]), Number(second[keyword])),
+  ])
+  return { ...first, ...second, ...Object.fromEntries(tightest) }
 }

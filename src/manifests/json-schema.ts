@@ -18,12 +18,14 @@ export interface JsonSchema {
   pattern?: string
   minItems?: number
   maxItems?: number
+  maxProperties?: number
   items?: JsonSchema
   required?: readonly string[]
   properties?: Readonly<Record<string, JsonSchema>>
   additionalProperties?: JsonSchema
   allOf?: readonly JsonSchema[]
   anyOf?: readonly JsonSchema[]
+  not?: JsonSchema
   'x-kubernetes-int-or-string'?: boolean
   'x-kubernetes-preserve-unknown-fields'?: boolean
   'x-kubernetes-list-type'?: string
