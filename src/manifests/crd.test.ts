@@ -113,7 +113,7 @@ test.each(
     partial: (schema) => schema.partial(),
     required: (schema) => schema.required(),
     strict: (schema) => schema.strict(),
-    loose: (schema) => schema.loose(),
+    strip: (schema) => schema.strip(),
     describe: (schema) => schema.describe('An entry'),
     meta: (schema) => schema.meta({ title: 'An entry' }),
     wrappers: (schema) => z.lazy(() => schema.readonly().optional()),
