@@ -24,6 +24,8 @@ export interface VersionOptions<Spec extends z.ZodType = z.ZodType, Status exten
   readonly deprecated?: string
   /** Shown by `kubectl get` between Ready and Age. */
   readonly columns?: readonly PrinterColumn[]
+  /** Paths such as `.spec.class` that a field selector may name. It needs Kubernetes 1.31. */
+  readonly selectableFields?: readonly string[]
   readonly scale?: {
     readonly specReplicasPath: string
     readonly statusReplicasPath: string

@@ -49,6 +49,7 @@ export function convertedCrdOf(resource: Resource, conversion: object | undefine
       storage: name === storageVersion,
       ...(options.deprecated && { deprecated: true, deprecationWarning: options.deprecated }),
       subresources: { status: {}, scale: options.scale },
+      selectableFields: options.selectableFields?.map((jsonPath) => ({ jsonPath })),
       additionalPrinterColumns: columnsOf(options),
       schema: { openAPIV3Schema },
     }
