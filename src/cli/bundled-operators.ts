@@ -1,6 +1,7 @@
 import type { Command } from 'commander'
 import type { Operator } from '../controller/operator.js'
 import type { DevHook } from './dev/hook.js'
+import { addPlatformFlags, platformOptionsOf } from './platform-flags.js'
 
 /** The parsed flags of the command that asks for an operator. */
 export type OperatorFlags = Readonly<Record<string, unknown>>
@@ -16,4 +17,13 @@ export interface BundledOperator {
   dev?(): Promise<DevHook>
 }
 
-export const bundledOperators: Readonly<Record<string, BundledOperator>> = {}
+export const bundledOperators: Readonly<Record<string, BundledOperator>> = {
+  platform: {
+    addFlags: addPlatformFlags,
+    async load(flags) {
+      const { platformOperator } = await import('../operators/platform/index.js')
+      return platformOperator(platformOptionsOf(flags))
+    },
+    runArguments: ['platform'],
+  },
+}

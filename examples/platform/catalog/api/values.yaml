@@ -1,0 +1,3 @@
+image: example.com/api:2.4.0
+replicas: 1
+migrationImage: example.com/migrate:2.4.0

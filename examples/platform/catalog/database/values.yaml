@@ -1,0 +1,2 @@
+image: example.com/database:17.2
+replicas: 1

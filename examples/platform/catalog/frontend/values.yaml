@@ -1,0 +1,3 @@
+image: example.com/frontend:5.1.0
+replicas: 1
+greeting: Hello

@@ -1,0 +1,2 @@
+image: example.com/worker:2.4.0
+replicas: 1

@@ -1,0 +1,110 @@
+import { promisify } from 'node:util'
+import { gunzip, gzip } from 'node:zlib'
+import type { Client } from '../../../client/index.js'
+import { watched } from '../../../index.js'
+import { type KubeObject, type Manifest, Secret } from '../../../kinds/index.js'
+import { objectsOf } from './manifest.js'
+import type { ReleaseAddress, Target } from './target.js'
+
+/** Labels that Trimtab puts on the revisions it makes. They are a stored format. */
+export const releaseLabels = {
+  claim: 'trimtab.dev/module',
+  digest: 'trimtab.dev/digest',
+  /** Helm copies labels to later revisions, whoever makes them. Only on our own does this equal the number. */
+  revision: 'trimtab.dev/revision',
+} as const
+
+/** One revision of a release, as the labels of Helm's storage Secret tell it. */
+export interface Revision {
+  readonly number: number
+  readonly status: string
+  readonly claim: string | undefined
+  /** Of the chart and values that it was made from. Undefined unless Trimtab installed or upgraded to it. */
+  readonly digest: string | undefined
+  readonly changedAt: number
+  readonly secret: KubeObject
+}
+
+export interface RevisionContent {
+  readonly chart: { readonly name: string; readonly version: string; readonly appVersion?: string }
+  /** Helm's account of it, which for a failed revision is the error. */
+  readonly description: string
+  readonly objects: readonly Manifest[]
+}
+
+interface StoredRelease {
+  info: { status: string; description?: string }
+  chart: { metadata: RevisionContent['chart'] }
+  manifest?: string
+}
+
+const Records = watched(Secret, { metadataOnly: true })
+const selectionOf = ({ name, namespace }: ReleaseAddress) => ({ namespace, labels: { owner: 'helm', name } }) as const
+
+/** Newest first, from a watch: a settled Module starts no Helm process. */
+export async function watchedHistory(target: Target): Promise<Revision[]> {
+  return inOrder(await target.cluster.list(Records, selectionOf(target)))
+}
+
+/** Newest first, from the server: what a change to the release must be based on. */
+export async function liveHistory(client: Client, release: ReleaseAddress): Promise<Revision[]> {
+  return inOrder(await client.list(Secret, { ...selectionOf(release), metadataOnly: true }))
+}
+
+function inOrder(secrets: readonly KubeObject[]): Revision[] {
+  const revisions = secrets.map((secret) => {
+    const { labels = {}, creationTimestamp = '' } = secret.metadata
+    return {
+      number: Number(labels.version),
+      status: labels.status ?? 'unknown',
+      claim: labels[releaseLabels.claim],
+      digest: labels[releaseLabels.revision] === labels.version ? labels[releaseLabels.digest] : undefined,
+      changedAt: labels.modifiedAt ? Number(labels.modifiedAt) * 1000 : Date.parse(creationTimestamp),
+      secret,
+    }
+  })
+  return revisions.sort((a, b) => b.number - a.number)
+}
+
+/** An entry lasts as long as the watch holds that version of the Secret. */
+const contents = new WeakMap<KubeObject, RevisionContent>()
+
+export async function contentOf(client: Client, { secret }: Revision): Promise<RevisionContent> {
+  const known = contents.get(secret)
+  if (known) return known
+  const { info, chart, manifest = '' } = await decode(await client.get(Secret, secret.metadata))
+  const { name, version, appVersion } = chart.metadata
+  const content = {
+    chart: { name, version, appVersion },
+    description: info.description ?? '',
+    objects: objectsOf(manifest),
+  }
+  contents.set(secret, content)
+  return content
+}
+
+/** For what Helm has no command for. It fails if the revision has changed since it was read. */
+export async function editRevision(
+  client: Client,
+  { secret: { metadata } }: Revision,
+  edit: (release: StoredRelease) => void,
+): Promise<void> {
+  const release = await decode(await client.get(Secret, metadata))
+  edit(release)
+  const packed = (await promisify(gzip)(JSON.stringify(release))).toString('base64')
+  const labels = { status: release.info.status, modifiedAt: String(Math.floor(Date.now() / 1000)) }
+  await client.patch(Secret, metadata, {
+    metadata: { resourceVersion: metadata.resourceVersion, labels },
+    data: { release: Buffer.from(packed).toString('base64') },
+  })
+}
+
+/** Helm stores gzipped JSON as base64, and the Secret encodes that once more. */
+async function decode({ data, metadata }: Secret): Promise<StoredRelease> {
+  try {
+    const packed = Buffer.from(Buffer.from(data?.release ?? '', 'base64').toString(), 'base64')
+    return JSON.parse((await promisify(gunzip)(packed, { maxOutputLength: 64 << 20 })).toString())
+  } catch {
+    throw new Error(`Secret ${metadata.namespace}/${metadata.name} does not hold a Helm release`)
+  }
+}

@@ -1,0 +1,8 @@
+export interface ModuleOptions {
+  /** The directory that `chart.path` is under. */
+  readonly catalog?: string | undefined
+  /** The Helm 4 program. Default: `helm` from PATH. */
+  readonly helm?: string | undefined
+  /** How many Helm processes may run at once. Default: 8. */
+  readonly helmProcesses?: number | undefined
+}

@@ -1,0 +1,58 @@
+import { type Draft, stalled } from '../../../index.js'
+import { Blocked } from '../blocked.js'
+import { inDependencyOrder, namesIn, objectsIn } from '../depends-on.js'
+import { defaultClass, type Module } from '../module-kind.js'
+import type { Platform } from '../platform-kind.js'
+import { releaseNameProblem } from '../release-name.js'
+
+const watchFilterLabel = 'cluster.x-k8s.io/watch-filter'
+const managedByAnnotation = 'cluster.x-k8s.io/managed-by'
+
+export interface WantedModule {
+  readonly component: string
+  readonly name: string
+  readonly draft: Draft<Module>
+}
+
+/** One for each enabled component, dependencies first. A spec that makes no sense blocks the pass. */
+export function wantedModules({ metadata, spec }: Platform): WantedModule[] {
+  const components = new Map(Object.entries(spec.components ?? {}))
+  const enabled = new Map([...components].filter(([, { enabled = true }]) => enabled))
+  const moduleName = (component: string): string => `${metadata.name}-${component}`
+  for (const [name, { dependsOn }] of enabled) {
+    const problem = releaseNameProblem(name)
+    if (problem) throw new Blocked(stalled('InvalidName', `Component ${problem}`))
+    const unknown = namesIn(dependsOn).filter((needed) => !components.has(needed))
+    if (unknown.length > 0) {
+      const message = `Component ${name} depends on ${unknown.join(', ')}, which this Platform does not have`
+      throw new Blocked(stalled('UnknownDependency', message))
+    }
+  }
+  const { order, cycle } = inDependencyOrder(
+    new Map([...enabled].map(([name, each]) => [name, namesIn(each.dependsOn)])),
+  )
+  if (cycle) throw new Blocked(stalled('DependencyCycle', `Components depend on each other: ${cycle.join(' -> ')}`))
+
+  const filter = metadata.labels?.[watchFilterLabel]
+  return order.map((component) => {
+    const { enabled: _enabled, managedBy, chart, dependsOn, ...settings } = enabled.get(component) ?? {}
+    if (!chart) throw new Blocked(stalled('ChartMissing', `Component ${component} has no chart`))
+    // A disabled dependency counts as met: something else provides it.
+    const modules = namesIn(dependsOn).filter((needed) => enabled.has(needed))
+    const needs = [...modules.map(moduleName), ...objectsIn(dependsOn, `spec.components.${component}.dependsOn`)]
+    const draft = {
+      metadata: {
+        labels: filter ? { [watchFilterLabel]: filter } : undefined,
+        annotations: managedBy ? { [managedByAnnotation]: managedBy } : undefined,
+      },
+      spec: {
+        class: defaultClass,
+        ...settings,
+        chart,
+        releaseName: component,
+        dependsOn: needs.length > 0 ? needs : undefined,
+      },
+    }
+    return { component, name: moduleName(component), draft }
+  })
+}
