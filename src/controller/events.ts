@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import type { Client } from '../client/client.js'
-import { isNotFound, messageOf } from '../client/errors.js'
+import { hasCode, isNotFound, messageOf } from '../client/errors.js'
 import { Event } from '../kinds/built-in.js'
 import type { KubeObject } from '../kinds/object.js'
 import { shortened, timestamp } from './conditions.js'
@@ -14,10 +14,18 @@ export interface Occurrence {
   readonly source: string
 }
 
-interface Series {
+/** The repeats of one occurrence on one object. */
+interface Series extends Occurrence {
   readonly name: string
+  readonly involvedObject: Event['involvedObject']
+  readonly firstTimestamp: string
+  lastTimestamp: string
   count: number
+  /** Whether an Event may exist for it. */
+  sent: boolean
   sentAt: number
+  /** Set while repeats wait to be counted on the server. */
+  timer?: NodeJS.Timeout | undefined
 }
 
 const burst = 100
@@ -36,6 +44,7 @@ export class EventRecorder {
   readonly #series = new Map<string, Series>()
   readonly #budgets = { Normal: { left: burst, at: 0 }, Warning: { left: burst, at: 0 } }
   readonly #sending = new Set<Promise<unknown>>()
+  #warned = false
 
   constructor(client: Client, log: Logger, metrics: Metrics) {
     this.#client = client
@@ -44,30 +53,63 @@ export class EventRecorder {
   }
 
   record(object: KubeObject, occurrence: Occurrence): void {
-    const { type, reason, message, source } = occurrence
-    const id = [object.metadata.uid, source, type, reason, message].join('\n')
-    const known = this.#series.get(id)
-    if (known) known.count++
-    if (known && performance.now() - known.sentAt < repeatAfterMs) return
+    const series = this.#seriesOf(object, { ...occurrence, message: shortened(occurrence.message, 1024) })
+    series.count++
+    series.lastTimestamp = timestamp()
+    const dueInMs = series.sent ? series.sentAt + repeatAfterMs - performance.now() : 0
+    if (dueInMs <= 0) this.#publish(series)
+    else series.timer ??= setTimeout(() => this.#publish(series), dueInMs).unref()
+  }
+
+  /** Sends the counts that were waiting for their minute, and resolves when nothing is on its way. */
+  async flush(): Promise<void> {
+    await Promise.all(this.#sending)
+    for (const series of this.#series.values()) if (series.timer) this.#publish(series)
+    await Promise.all(this.#sending)
+  }
+
+  #seriesOf({ apiVersion, kind, metadata }: KubeObject, occurrence: Occurrence): Series {
+    const { name, namespace, uid } = metadata
+    const id = [uid, occurrence.source, occurrence.type, occurrence.reason, occurrence.message].join('\n')
+    const series = this.#series.get(id) ?? {
+      ...occurrence,
+      name: `${uid}.${randomBytes(6).toString('hex')}`,
+      involvedObject: { apiVersion, kind, name, namespace, uid },
+      firstTimestamp: timestamp(),
+      lastTimestamp: '',
+      count: 0,
+      sent: false,
+      sentAt: 0,
+    }
+    this.#series.delete(id)
+    this.#series.set(id, series)
+    if (this.#series.size > maxSeries) this.#series.delete(this.#series.keys().next().value ?? '')
+    return series
+  }
+
+  #publish(series: Series): void {
+    const { type, sent } = series
+    clearTimeout(series.timer)
+    series.timer = undefined
     if (!this.#spend(type)) {
       this.#metrics
         .counter('trimtab_events_dropped_total', 'Events left out by the rate limit.', ['type'])
         .inc({ type })
       return
     }
-    const series = known ?? { name: `${object.metadata.uid}.${randomBytes(6).toString('hex')}`, count: 1, sentAt: 0 }
+    series.sent = true
     series.sentAt = performance.now()
-    this.#series.delete(id)
-    this.#series.set(id, series)
-    if (this.#series.size > maxSeries) this.#series.delete(this.#series.keys().next().value ?? '')
-    const sending = this.#send(object, occurrence, series)
-      .catch((error: unknown) => this.#log.debug(`An Event was not recorded: ${messageOf(error)}`))
+    const sending = this.#send(series, sent)
+      .catch((error: unknown) => this.#report(error))
       .finally(() => this.#sending.delete(sending))
     this.#sending.add(sending)
   }
 
-  async flush(): Promise<void> {
-    await Promise.all(this.#sending)
+  /** A missing right loses every Event, so it is said once. Other failures are an Event's ordinary lot. */
+  #report(error: unknown): void {
+    const forbidden = hasCode(error, 403) && !error.status.details?.causes?.length
+    this.#log[forbidden && !this.#warned ? 'warn' : 'debug'](`An Event was not recorded: ${messageOf(error)}`)
+    this.#warned ||= forbidden
   }
 
   #spend(type: Occurrence['type']): boolean {
@@ -80,28 +122,23 @@ export class EventRecorder {
     return true
   }
 
-  async #send(
-    object: KubeObject,
-    { type, reason, message, source }: Occurrence,
-    { name, count }: Series,
-  ): Promise<unknown> {
-    const { apiVersion, kind, metadata } = object
-    const address = { name, namespace: metadata.namespace ?? 'default' }
-    const now = timestamp()
+  async #send(series: Series, mayExist: boolean): Promise<unknown> {
+    const { name, involvedObject, type, reason, message, source, count, firstTimestamp, lastTimestamp } = series
+    const address = { name, namespace: involvedObject.namespace ?? 'default' }
     try {
-      if (count > 1) return await this.#client.patch(Event, address, { count, lastTimestamp: now })
+      if (mayExist) return await this.#client.patch(Event, address, { count, lastTimestamp })
     } catch (error) {
       if (!isNotFound(error)) throw error
     }
     return this.#client.create(Event, {
       metadata: address,
-      involvedObject: { apiVersion, kind, name: metadata.name, namespace: metadata.namespace, uid: metadata.uid },
+      involvedObject,
       type,
       reason,
-      message: shortened(message, 1024),
+      message,
       count,
-      firstTimestamp: now,
-      lastTimestamp: now,
+      firstTimestamp,
+      lastTimestamp,
       source: { component: source },
       reportingComponent: source,
     })
