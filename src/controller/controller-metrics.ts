@@ -1,9 +1,13 @@
-import { conditionOf } from '../kinds/object.js'
+import { conditionOf, type KubeObject } from '../kinds/object.js'
 import type { Term } from './pass.js'
 import type { WorkQueue } from './queue.js'
 import type { PassResult } from './steps.js'
 
-const passBuckets = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60]
+/** controller-runtime's bounds, so that a quantile over Go and Trimtab operators together is right. */
+const passBuckets = [
+  0.005, 0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.25, 1.5, 1.75, 2,
+  2.5, 3, 3.5, 4, 4.5, 5, 6, 7, 8, 9, 10, 15, 20, 25, 30, 40, 50, 60,
+]
 const queueBuckets = [0.0001, 0.001, 0.01, 0.1, 1, 10, 100, 1000]
 const results = ['success', 'error', 'requeue', 'requeue_after'] as const
 
@@ -25,7 +29,7 @@ export function controllerMetrics(
   const prefix = 'controller_runtime'
 
   const total = metrics.counter(`${prefix}_reconcile_total`, 'Passes, by result.', [...ownNames, 'result'])
-  const errors = metrics.counter(`${prefix}_reconcile_errors_total`, 'Passes that threw.', ownNames)
+  const errors = metrics.counter(`${prefix}_reconcile_errors_total`, 'Passes that threw or stalled.', ownNames)
   const terminal = metrics.counter(`${prefix}_terminal_reconcile_errors_total`, 'Passes that stalled.', ownNames)
   const timeouts = metrics.counter(`${prefix}_reconcile_timeouts_total`, 'Passes that ran out of time.', ownNames)
   const time = metrics.histogram(`${prefix}_reconcile_time_seconds`, 'Length of a pass.', ownNames, passBuckets)
@@ -44,7 +48,7 @@ export function controllerMetrics(
     .set(own, controller.concurrency)
   for (const result of results) total.inc({ ...own, result }, 0)
   for (const counter of [errors, terminal, timeouts]) counter.inc(own, 0)
-  retries.inc(ofQueue, 0)
+  for (const counter of [adds, retries]) counter.inc(ofQueue, 0)
 
   const collect = (): void => {
     const { activeMs, depth: waiting } = queue()
@@ -53,7 +57,7 @@ export function controllerMetrics(
     unfinished.set(ofQueue, activeMs.reduce((sum, ms) => sum + ms, 0) / 1000)
     longest.set(ofQueue, Math.max(0, ...activeMs) / 1000)
     for (const condition of controller.condition ? [controller.condition, 'Ready'] : []) {
-      const statuses = sources.root.list().map((object) => conditionOf(object, condition)?.status ?? 'Unknown')
+      const statuses = sources.root.list().map((object) => currentStatus(object, condition))
       for (const status of ['True', 'False', 'Unknown']) {
         objects.set(
           { kind: controller.root.kind, condition, status },
@@ -68,11 +72,13 @@ export function controllerMetrics(
     added: () => adds.inc(ofQueue),
     started: (waitedMs) => wait.observe(ofQueue, waitedMs / 1000),
     finished: ({ result, recheckMs, stalled, timedOut }, tookMs) => {
+      // A stall is controller-runtime's terminal error, which it counts among the errors too.
+      const erred = result === 'failed' || stalled
       const completed = recheckMs === undefined ? 'success' : 'requeue_after'
-      total.inc({ ...own, result: result === 'completed' ? completed : result === 'failed' ? 'error' : 'requeue' })
+      total.inc({ ...own, result: erred ? 'error' : result === 'completed' ? completed : 'requeue' })
       time.observe(own, tookMs / 1000)
       work.observe(ofQueue, tookMs / 1000)
-      if (result === 'failed') errors.inc(own)
+      if (erred) errors.inc(own)
       if (result === 'failed' || result === 'conflict') retries.inc(ofQueue)
       if (stalled) terminal.inc(own)
       if (timedOut) timeouts.inc(own)
@@ -84,4 +90,10 @@ export function controllerMetrics(
       objects.reset()
     },
   }
+}
+
+/** A verdict on an earlier generation says nothing of this one. */
+function currentStatus(object: KubeObject, type: string): string {
+  const condition = conditionOf(object, type)
+  return condition && condition.observedGeneration === object.metadata.generation ? condition.status : 'Unknown'
 }
