@@ -1,6 +1,8 @@
 import { once } from 'node:events'
 import { type Command, Option } from 'commander'
-import type { LogOptions } from '../manager/logger.js'
+import { ApiError } from '../client/errors.js'
+import type { LogFields } from '../controller/telemetry.js'
+import { createLogger, framesOf, type LogOptions } from '../manager/logger.js'
 import type { RunOptions } from '../manager/run-options.js'
 import { bundledOperators, type OperatorFlags } from './bundled-operators.js'
 import { interruption } from './exit.js'
@@ -24,6 +26,9 @@ export function addRunCommand(program: Command): void {
     .option('--watch-filter <value>', 'reconcile only objects with this cluster.x-k8s.io/watch-filter label')
     .option('--controllers <names>', 'run only these controllers and tasks', commaSeparated)
     .option('--leader-elect', 'work only while holding the Lease')
+    // Deployments that were written for a Go operator spell it so.
+    .addOption(new Option('--leader-elect=true').implies({ leaderElect: true }).hideHelp())
+    .addOption(new Option('--leader-elect=false').conflicts('leaderElect').hideHelp())
     .option(
       '--leader-elect-lease-duration <duration>',
       'how long others wait for a silent leader (default: 15s)',
@@ -49,11 +54,14 @@ export function addRunCommand(program: Command): void {
 
 async function runOperator(name: string, flags: RunFlags): Promise<void> {
   const interrupted = interruption()
-  const [{ run }, { createLogger }] = await Promise.all([import('../manager/run.js'), import('../manager/logger.js')])
+  const { run } = await import('../manager/run.js')
   const operator = await loadOperator(name, flags, 'run')
   const log = await createLogger({ level: flags.logLevel, format: flags.logFormat })
+  if (interrupted.aborted) return
+  // Whoever reads the logs may go away. That is no reason to stop reconciling.
+  process.stderr.on('error', () => {})
   // A promise that an author forgot to await concerns one object, and must not take the others down.
-  process.on('unhandledRejection', (error) => log.error('A promise was rejected and nobody awaited it', { error }))
+  process.on('unhandledRejection', (error) => log.error('A promise was rejected and nobody awaited it', traceOf(error)))
   const running = await run(operator, {
     ...flags,
     leaseDuration: flags.leaderElectLeaseDuration,
@@ -67,4 +75,11 @@ async function runOperator(name: string, flags: RunFlags): Promise<void> {
   log.info('Stopping')
   await running.stop()
   clearInterval(keepAlive)
+}
+
+/** The message is left out: outside its pass, nothing knows which of its words are a Secret's values. */
+function traceOf(error: unknown): LogFields {
+  if (!(error instanceof Error)) return { error: typeof error }
+  const reason = error instanceof ApiError ? { reason: error.reason } : {}
+  return { error: error.name, ...reason, stack: framesOf(error.stack).join('\n') }
 }

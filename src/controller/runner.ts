@@ -1,5 +1,6 @@
 import type { Informer } from '../cache/informer.js'
 import { messageOf } from '../client/errors.js'
+import type { CatchUp } from './catch-up.js'
 import type { Controller } from './declaration.js'
 import { controllerId } from './operator.js'
 import type { Runtime } from './runtime.js'
@@ -9,7 +10,7 @@ import { Stragglers } from './stragglers.js'
 import { type Logger, withFields } from './telemetry.js'
 
 /** How long an author's function may ignore its signal before only a restart is taken to help. */
-const stuckAfterMs = 60_000
+export const stuckAfterMs = 60_000
 
 /** One controller in a running operator. Its watches run from the start; its passes only while this replica leads. */
 export class Runner {
@@ -20,7 +21,7 @@ export class Runner {
   readonly #sources: Sources
   readonly #stragglers = new Stragglers()
   readonly #reported = new Map<Informer, string>()
-  #leading: AbortSignal | undefined
+  #leading: { readonly signal: AbortSignal; readonly behind: Set<Informer> } | undefined
   #scheduler: Scheduler | undefined
 
   constructor(controller: Controller, runtime: Runtime) {
@@ -34,9 +35,18 @@ export class Runner {
     })
   }
 
-  /** Runs passes, from when the watches have synced until `drain`. The signal aborts those in progress. */
-  lead(signal: AbortSignal): void {
-    this.#leading = signal
+  /** Runs passes, from when the watches have synced and caught up until `drain`. The signal aborts those in progress. */
+  lead(signal: AbortSignal, catchUp?: CatchUp): void {
+    const { root, parent, owned, read, watches } = this.#sources
+    const sources = [root, parent, ...owned.values(), ...read.values(), ...watches.map(({ source }) => source)]
+    const behind = new Set(catchUp ? sources.flatMap((source) => source?.informers ?? []) : [])
+    this.#leading = { signal, behind }
+    for (const informer of behind) {
+      void catchUp?.of(informer).then(() => {
+        behind.delete(informer)
+        this.#startIfAble()
+      })
+    }
     this.#startIfAble()
   }
 
@@ -47,13 +57,19 @@ export class Runner {
     await scheduler?.drain()
   }
 
+  /** Resolves when the author's functions that outlived their passes have ended. */
+  async idle(): Promise<void> {
+    await Promise.all(this.#stragglers.olderThan(-1).map((key) => this.#stragglers.get(key)?.settled))
+  }
+
   close(): void {
     this.#sources.close()
   }
 
   /** Why it cannot do all its work now. */
   unready(): string[] {
-    return this.#sources.problems()
+    const behind = [...(this.#leading?.behind ?? [])].map(({ title }) => `${title}: catching up with the last leader`)
+    return [...this.#sources.problems(), ...behind]
   }
 
   /** What only a restart can mend. */
@@ -64,8 +80,8 @@ export class Runner {
   }
 
   #startIfAble(): void {
-    const signal = this.#leading
-    if (!signal || this.#scheduler || !this.#sources.startable) return
+    const { signal, behind } = this.#leading ?? {}
+    if (!signal || behind?.size || this.#scheduler || !this.#sources.startable) return
     const term = {
       controller: this.controller,
       id: this.#id,

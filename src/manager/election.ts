@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto'
 import { hostname } from 'node:os'
 import { Cache } from '../cache/cache.js'
-import type { Informer } from '../cache/informer.js'
 import type { Client } from '../client/client.js'
-import { isConflict, messageOf } from '../client/errors.js'
+import { hasCode, isConflict, messageOf } from '../client/errors.js'
 import { onAbort, pause } from '../client/waiting.js'
 import type { Logger } from '../controller/telemetry.js'
 import { Lease } from '../kinds/built-in.js'
-import type { Address } from '../kinds/object.js'
+import { type Address, keyOf } from '../kinds/object.js'
+import { type Instant, now, Tenure } from './tenure.js'
 
 export interface ElectionTiming {
   /** How long others wait after the last renewal that they saw. */
@@ -25,153 +25,168 @@ export interface ElectionOptions extends ElectionTiming {
   onElected(lost: AbortSignal): void
 }
 
-const errorsBeforeUnready = 3
+const failuresBeforeUnready = 3
+/** Fits, with the default grace period, into the 30 s that a Pod has to stop. */
+const releaseTimeoutMs = 5000
 
 /** Leader election on a Lease, by client-go's protocol. No clocks are compared between machines. */
 export class Election {
   readonly identity = `${hostname()}_${randomUUID()}`
   readonly #options: ElectionOptions
+  readonly #title: string
   readonly #stopping = new AbortController()
-  readonly #watch: Informer<Lease>
-  readonly #stopWatching: () => void
-  readonly #campaign: Promise<void>
-  #term: AbortController | undefined
-  #deadline = 0
-  #deadlineTimer: NodeJS.Timeout | undefined
-  #observed = { record: '', at: 0, leaseMs: 0 }
+  readonly #tenure: Tenure
+  #stopWatching: (() => void) | undefined
+  #campaign: Promise<void> | undefined
+  #observed = { holder: '', renewed: '', at: 0, leaseMs: 0 }
+  /** The Lease may bear our name, even if no answer said so or the term has ended since. */
+  #claimed = false
   #nudge = new AbortController()
-  #errors: string[] = []
+  #failures = 0
+  #lastFailure = ''
+  #problem: string | undefined
 
   constructor(options: ElectionOptions) {
-    const { client, lease, log } = options
     this.#options = options
+    this.#title = `Lease ${keyOf(options.lease)}`
+    this.#problem = `${this.#title} has not been read yet`
+    this.#tenure = new Tenure(options.renewDeadlineMs, options.log)
+  }
+
+  get leading(): boolean {
+    return this.#tenure.holds()
+  }
+
+  /** Why this replica cannot be counted on to lead or to take over. */
+  get problem(): string | undefined {
+    return this.#problem
+  }
+
+  get standing(): string {
+    const { holder } = this.#observed
+    if (this.leading) return 'leading'
+    return holder && holder !== this.identity ? `standing by for ${holder}` : 'standing by'
+  }
+
+  start(): void {
+    const { client, lease, log } = this.#options
     // The watch only makes a hand-over prompt. Without the right to watch, polling elects all the same.
-    const cache = new Cache(client, { report: log.debug })
-    this.#watch = cache.informer(Lease, { namespace: lease.namespace, fields: { 'metadata.name': lease.name } })
-    this.#stopWatching = this.#watch.hold({
+    const cache = new Cache(client, { report: (problem) => log.debug(problem) })
+    const watch = cache.informer(Lease, { namespace: lease.namespace, fields: { 'metadata.name': lease.name } })
+    this.#stopWatching = watch.hold({
       onChange: ({ current }) => {
         const holder = current?.spec?.holderIdentity
-        if (!this.#term && current) this.#observe(current)
-        if (this.#term ? holder !== this.identity : !holder) this.#nudge.abort()
+        if (current) this.#observe(current)
+        if (this.leading ? holder !== this.identity : !holder) this.#nudge.abort()
       },
     })
     this.#campaign = this.#run()
   }
 
-  /** By the monotonic clock, so it is right even in the first instant after this process was frozen. */
-  get leading(): boolean {
-    return this.#term !== undefined && performance.now() < this.#deadline
-  }
-
-  get problem(): string | undefined {
-    return this.#errors.length >= errorsBeforeUnready ? this.#errors.at(-1) : undefined
-  }
-
-  /** Stops campaigning, and hands the Lease on if it is ours. Call it only once all work has stopped. */
-  async resign(): Promise<void> {
-    const { client, lease, log, retryMs } = this.#options
+  /** Stops campaigning. Without `handOn` the Lease must run out, which is what work that has not ended needs. */
+  async resign({ handOn }: { readonly handOn: boolean }): Promise<void> {
+    const { client, lease, log } = this.#options
     this.#stopping.abort()
-    this.#stopWatching()
+    this.#stopWatching?.()
     await this.#campaign
-    const led = this.#term !== undefined
-    this.#term = undefined
-    clearTimeout(this.#deadlineTimer)
-    if (!led) return
-    const signal = AbortSignal.timeout(retryMs)
+    this.#tenure.close()
+    if (!this.#claimed) return
+    if (!handOn) return log.warn(`${this.#title} is left to run out, since some work has not ended`)
+    // A renewal that is still on its way cannot undo this: it either lands first, or conflicts.
     const release = [
       { op: 'test', path: '/spec/holderIdentity', value: this.identity },
       { op: 'replace', path: '/spec/holderIdentity', value: '' },
       { op: 'replace', path: '/spec/leaseDurationSeconds', value: 1 },
     ]
-    await client.patch(Lease, lease, release, { signal }).catch((error: unknown) => {
-      log.warn(`The Lease was not released, so it must run out: ${messageOf(error)}`)
-    })
+    try {
+      await client.patch(Lease, lease, release, { signal: AbortSignal.timeout(releaseTimeoutMs) })
+      log.info(`Released ${this.#title}`)
+    } catch (error) {
+      const notOurs = hasCode(error, 404, 422)
+      if (!notOurs) log.warn(`${this.#title} was not released, so it must run out: ${messageOf(error)}`)
+    }
   }
 
   async #run(): Promise<void> {
-    const { log, retryMs, renewDeadlineMs } = this.#options
+    const { retryMs, renewDeadlineMs } = this.#options
     const stopping = this.#stopping.signal
     while (!stopping.aborted) {
-      const nudge = new AbortController()
-      const attempt = new AbortController()
+      const [nudge, attempt, began] = [new AbortController(), new AbortController(), now()]
       this.#nudge = nudge
-      const timer = setTimeout(() => attempt.abort(new Error('the request timed out')), renewDeadlineMs / 2)
+      const timeoutMs = renewDeadlineMs / 2
+      const timer = setTimeout(() => attempt.abort(new Error(`no answer for ${timeoutMs / 1000} s`)), timeoutMs)
       const stopListening = onAbort(stopping, () => {
         nudge.abort()
         attempt.abort()
       })
-      try {
-        await this.#tryToHold(attempt.signal)
-        this.#errors = []
-      } catch (error) {
-        if (!isConflict(error) && !stopping.aborted) {
-          if (this.#errors.at(-1) !== messageOf(error)) log.warn(`Leader election failed: ${messageOf(error)}`)
-          this.#errors = [...this.#errors, messageOf(error)].slice(-errorsBeforeUnready)
-        }
-      }
+      await this.#tryToHold(began, attempt.signal).then(
+        () => this.#succeeded(),
+        (error: unknown) => (isConflict(error) || stopping.aborted ? this.#succeeded() : this.#failed(error)),
+      )
       clearTimeout(timer)
-      const untilExpiry = this.#observed.at + this.#observed.leaseMs - performance.now()
-      await pause(this.#term || untilExpiry <= 0 ? retryMs : Math.min(retryMs, untilExpiry + 1), nudge.signal)
+      // Counted from the start of the attempt, so that a slow answer does not eat into the time left for the next.
+      const untilRetry = began.monotonic + retryMs - performance.now()
+      const untilExpiry = this.#msUntilExpiry()
+      await pause(Math.max(0, untilExpiry > 0 ? Math.min(untilRetry, untilExpiry + 1) : untilRetry), nudge.signal)
       stopListening()
     }
   }
 
-  async #tryToHold(signal: AbortSignal): Promise<void> {
-    const { client, lease, leaseMs } = this.#options
-    const began = performance.now()
+  async #tryToHold(began: Instant, signal: AbortSignal): Promise<void> {
+    const { client, lease, leaseMs, log, onElected } = this.#options
     const found = await client.find(Lease, lease, { signal })
     const holder = found?.spec?.holderIdentity
-    if (found && holder && holder !== this.identity) {
-      this.#lose(`${holder} holds the Lease`)
-      this.#observe(found)
+    if (found) this.#observe(found)
+    if (holder && holder !== this.identity) {
+      this.#claimed = false
+      this.#tenure.end(`${holder} holds the Lease`)
     }
     // A deleted Lease frees nothing: the holder that was last seen may work on until its own deadline.
-    const free = holder === this.identity || (found && !holder) || this.#term !== undefined
-    if (!free && performance.now() < this.#observed.at + this.#observed.leaseMs) return
+    if (!this.leading && this.#msUntilExpiry() > 0) return
 
-    const now = new Date().toISOString().replace('Z', '000Z')
+    const time = new Date().toISOString().replace('Z', '000Z')
     const leaseTransitions = found ? (found.spec?.leaseTransitions ?? 0) + 1 : 0
     const spec = {
       ...found?.spec,
-      ...(holder !== this.identity && { acquireTime: now, leaseTransitions }),
+      ...(holder !== this.identity && { acquireTime: time, leaseTransitions }),
       holderIdentity: this.identity,
       leaseDurationSeconds: Math.ceil(leaseMs / 1000),
-      renewTime: now,
+      renewTime: time,
     }
+    this.#claimed = true
     if (found) await client.update(Lease, { ...found, spec }, { signal })
     else await client.create(Lease, { metadata: lease, spec }, { signal })
-    this.#extend(began)
+    const newTerm = this.#tenure.extend(began)
+    if (!newTerm) return
+    log.info('Became the leader', { lease: keyOf(lease), identity: this.identity })
+    onElected(newTerm)
   }
 
   #observe({ spec = {} }: Lease): void {
-    const record = `${spec.holderIdentity} ${spec.renewTime}`
-    const leaseMs = spec.holderIdentity ? (spec.leaseDurationSeconds ?? 0) * 1000 : 0
-    if (record !== this.#observed.record) this.#observed = { record, at: performance.now(), leaseMs }
+    const { holderIdentity: holder = '', renewTime: renewed = '', leaseDurationSeconds = 0 } = spec
+    if (holder === this.#observed.holder && renewed === this.#observed.renewed) return
+    const foreign = holder !== '' && holder !== this.identity
+    if (foreign && holder !== this.#observed.holder) this.#options.log.info(`${holder} holds ${this.#title}`)
+    this.#observed = { holder, renewed, at: performance.now(), leaseMs: foreign ? leaseDurationSeconds * 1000 : 0 }
   }
 
-  #extend(began: number): void {
-    const { renewDeadlineMs, log, onElected } = this.#options
-    // After a freeze this can run before the deadline's timer does. Work from the old term must not carry over.
-    if (!this.leading) this.#lose('the Lease was not renewed in time')
-    this.#deadline = began + renewDeadlineMs
-    clearTimeout(this.#deadlineTimer)
-    if (performance.now() >= this.#deadline) return
-    this.#deadlineTimer = setTimeout(
-      () => this.#lose('the Lease was not renewed in time'),
-      this.#deadline - performance.now(),
-    )
-    if (this.#term) return
-    this.#term = new AbortController()
-    log.info('Became the leader', { identity: this.identity })
-    onElected(this.#term.signal)
+  /** How long another holder may still be at work. */
+  #msUntilExpiry(): number {
+    return this.#observed.at + this.#observed.leaseMs - performance.now()
   }
 
-  #lose(why: string): void {
-    const term = this.#term
-    if (!term) return
-    this.#term = undefined
-    clearTimeout(this.#deadlineTimer)
-    this.#options.log.warn(`No longer the leader: ${why}`)
-    term.abort(new Error(`This replica is no longer the leader: ${why}`))
+  #succeeded(): void {
+    this.#failures = 0
+    this.#lastFailure = ''
+    this.#problem = undefined
+  }
+
+  /** A refusal shows at once, since it will not mend itself. Anything else may be a hiccup. */
+  #failed(error: unknown): void {
+    const failure = `${this.#title}: ${messageOf(error)}`
+    if (failure !== this.#lastFailure) this.#options.log.warn(`Leader election failed on ${failure}`)
+    this.#lastFailure = failure
+    const lasting = ++this.#failures >= failuresBeforeUnready || hasCode(error, 403, 404, 422)
+    if (lasting || this.#problem) this.#problem = failure
   }
 }

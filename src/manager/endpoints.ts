@@ -2,6 +2,7 @@ import { once } from 'node:events'
 import { createServer } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { ConfigError, messageOf } from '../client/errors.js'
+import { printable } from './logger.js'
 
 export interface Check {
   readonly name: string
@@ -26,7 +27,7 @@ export interface Endpoint {
 export function checkPage(checks: readonly Check[], query: URLSearchParams): Page {
   const ok = checks.every((check) => check.ok)
   const shown = checks.filter((check) => !check.ok || query.has('verbose'))
-  const lines = shown.map((check) => `[${check.ok ? '+' : '-'}] ${check.name}: ${check.detail}\n`)
+  const lines = shown.map((check) => `[${check.ok ? '+' : '-'}] ${printable(`${check.name}: ${check.detail}`)}\n`)
   return { status: ok ? 200 : 503, body: `${lines.join('')}${ok ? 'ok' : 'failed'}\n` }
 }
 
@@ -48,7 +49,10 @@ export async function serve(address: string, routes: Routes): Promise<Endpoint> 
   await once(server.listen(port, host), 'listening').catch((cause: unknown) => {
     throw new ConfigError(`Cannot listen on ${address}: ${messageOf(cause)}`, { cause })
   })
-  const name = host?.includes(':') ? `[${host}]` : (host ?? '127.0.0.1')
+  // A failed accept, as when file descriptors run out, costs one probe and must not end the process.
+  server.on('error', () => {})
+  const reachable = !host || ['0.0.0.0', '::'].includes(host) ? '127.0.0.1' : host
+  const name = reachable.includes(':') ? `[${reachable}]` : reachable
   return {
     url: `http://${name}:${(server.address() as AddressInfo).port}`,
     close: () => server.close().closeAllConnections(),

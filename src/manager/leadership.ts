@@ -1,44 +1,49 @@
 import { setMaxListeners } from 'node:events'
 import { onAbort, pause, untilAborted } from '../client/waiting.js'
-import type { Task } from '../controller/operator.js'
+import { CatchUp } from '../controller/catch-up.js'
 import type { Runner } from '../controller/runner.js'
 import type { Runtime } from '../controller/runtime.js'
-import { withFields } from '../controller/telemetry.js'
-import { runTask } from './tasks.js'
+import type { TaskRunner } from './tasks.js'
 
-/** The work that only a leader does. A term's work has ended before the next term's begins. */
+/** How long aborted work has to wind up, and Events have to get out. */
+const lastCallMs = 2000
+
+/** The work that only a leader does. A term's passes have ended before the next term's begin. */
 export class Leadership {
   readonly #runners: readonly Runner[]
-  readonly #tasks: readonly Task[]
+  readonly #tasks: readonly TaskRunner[]
   readonly #runtime: Runtime
   /** Aborts at shutdown: start nothing more. */
   readonly #stopping = new AbortController()
   /** Aborts when the grace period is over: end what is still running. */
   readonly #overdue = new AbortController()
-  readonly #taskRuns = new Map<Task, Promise<void>>()
   #terms: Promise<void> = Promise.resolve()
 
-  constructor(runners: readonly Runner[], tasks: readonly Task[], runtime: Runtime) {
+  constructor(runners: readonly Runner[], tasks: readonly TaskRunner[], runtime: Runtime) {
     this.#runners = runners
     this.#tasks = tasks
     this.#runtime = runtime
   }
 
-  /** Leads until `lost` aborts or `stop` is called. */
+  /** Leads until `lost` aborts or `stop` is called. Without `lost` there is no election, and so no predecessor. */
   begin(lost?: AbortSignal): void {
     this.#terms = this.#terms.then(() => this.#lead(lost))
   }
 
-  /** Lets passes in progress finish, and aborts those that take longer than the grace period. */
-  async stop(graceMs: number): Promise<void> {
+  /** Lets passes finish, and aborts those that outlast the grace period. Resolves to whether all work has ended. */
+  async stop(graceMs: number): Promise<boolean> {
     this.#stopping.abort(new Error('The operator is stopping'))
     const timer = setTimeout(() => this.#overdue.abort(new Error('The grace period for shutdown is over')), graceMs)
     await this.#terms
-    await untilAborted(
-      Promise.all([...this.#taskRuns.values(), this.#runtime.events.flush()]),
-      this.#overdue.signal,
-    ).catch(() => {})
+    const work = Promise.all([...this.#runners, ...this.#tasks].map((each) => each.idle()))
+    await settlesBefore(work, this.#overdue.signal)
     clearTimeout(timer)
+    const lastCall = new AbortController()
+    const lastTimer = setTimeout(() => lastCall.abort(), lastCallMs)
+    const ended = await settlesBefore(work, lastCall.signal)
+    await settlesBefore(this.#runtime.events.flush(), lastCall.signal)
+    clearTimeout(lastTimer)
+    return ended
   }
 
   async #lead(lost: AbortSignal | undefined): Promise<void> {
@@ -55,29 +60,19 @@ export class Leadership {
       follow(this.#overdue.signal, ended),
     ]
 
-    for (const runner of this.#runners) runner.lead(ended.signal)
-    for (const task of this.#tasks) this.#startTask(task, winding.signal)
+    const catchUp = lost && new CatchUp(this.#runtime.clusters.local.client, winding.signal)
+    for (const runner of this.#runners) runner.lead(ended.signal, catchUp)
+    for (const task of this.#tasks) task.lead(winding.signal)
     while (!winding.signal.aborted) await pause(2 ** 30, winding.signal)
     await Promise.all(this.#runners.map((runner) => runner.drain()))
     ended.abort(winding.signal.reason)
     for (const stop of stops) stop()
   }
+}
 
-  /** A run from an earlier term that ignores its signal holds back only its own task. */
-  #startTask(task: Task, signal: AbortSignal): void {
-    const { clusters, log, metrics, namespace, dryRun, operatorName } = this.#runtime
-    const client = clusters.local.client.with({ signal, namespace, fieldManager: `${operatorName}.${task.name}` })
-    const context = {
-      client,
-      signal,
-      log: withFields(log, { task: task.name }),
-      metrics,
-      operatorNamespace: namespace,
-      dryRun,
-    }
-    this.#taskRuns.set(
-      task,
-      (this.#taskRuns.get(task) ?? Promise.resolve()).then(() => runTask(task, context)),
-    )
-  }
+function settlesBefore(work: Promise<unknown>, signal: AbortSignal): Promise<boolean> {
+  return untilAborted(work, signal).then(
+    () => true,
+    () => false,
+  )
 }

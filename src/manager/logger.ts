@@ -1,4 +1,3 @@
-import { styleText } from 'node:util'
 import { Redactor } from '../controller/redactor.js'
 import { type LogFields, type Logger, rewriting } from '../controller/telemetry.js'
 
@@ -12,7 +11,8 @@ export interface LogOptions {
   readonly stream?: { write(line: string): unknown; readonly isTTY?: boolean } | undefined
 }
 
-const colours = { debug: 'gray', info: 'green', warn: 'yellow', error: 'red' } as const
+/** Grey, green, yellow and red. `styleText` would decide by standard output, which is not where logs go. */
+const escapes = { debug: 90, info: 32, warn: 33, error: 31 } as const
 
 export async function createLogger({
   level = 'info',
@@ -38,7 +38,18 @@ export async function createLogger({
   const plain = { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') }
   // This one knows no values, but keeps a whole Secret out of any log, a task's included.
   const redactor = new Redactor()
-  return rewriting(plain, (message, fields) => [message, redactor.fields(fields)])
+  return rewriting(plain, (message, fields) => [message, withoutReservedNames(redactor.fields(fields))])
+}
+
+/** An author's `time` or `level` must not stand in for the entry's own. */
+function withoutReservedNames(fields: LogFields): LogFields {
+  const renamed = (name: string): string => (['level', 'time', 'msg'].includes(name) ? `${name}_` : name)
+  return Object.fromEntries(Object.entries(fields).map(([name, value]) => [renamed(name), value]))
+}
+
+/** The lines of a stack trace, without the message that comes before them. */
+export function framesOf(stack: unknown): string[] {
+  return typeof stack === 'string' ? stack.split('\n').filter((line) => line.startsWith('    at ')) : []
 }
 
 /** Shows control characters as escapes, so that text from a cluster cannot drive a terminal or forge a line. */
@@ -48,20 +59,18 @@ export function printable(text: string): string {
   )
 }
 
-function readable(
-  entry: { level: keyof Logger; time: string; msg: string; stack?: string },
-  coloured: boolean,
-): string {
-  const { level, time, msg, stack, ...fields } = entry
-  const paint = (colour: Parameters<typeof styleText>[0], text: string): string =>
-    coloured ? styleText(colour, text) : text
-  const pairs = Object.entries(fields).map(
-    ([name, value]) => ` ${name}=${typeof value === 'string' ? value : JSON.stringify(value)}`,
-  )
-  const frames = String(stack ?? '')
-    .split('\n')
-    .slice(1)
-    .map((frame) => `${printable(frame)}\n`)
-  const head = `${paint('gray', time.slice(11, 23))} ${paint(colours[level], level.toUpperCase().padEnd(5))}`
-  return `${head} ${printable(msg)}${paint('gray', printable(pairs.join('')))}\n${frames.join('')}`
+function readable(entry: LogFields & { level: keyof Logger; time: string; msg: string }, coloured: boolean): string {
+  const { level, time, msg, ...fields } = entry
+  const paint = (colour: keyof typeof escapes, text: string): string =>
+    coloured && text ? `\u001b[${escapes[colour]}m${text}\u001b[39m` : text
+  const frames = framesOf(fields.stack)
+  const pairs = Object.entries(fields)
+    .filter(([name]) => name !== 'stack' || frames.length === 0)
+    .map(
+      ([name, value]) => ` ${name}=${typeof value === 'string' && /^\S+$/.test(value) ? value : JSON.stringify(value)}`,
+    )
+  const clock = `${new Date(time).toTimeString().slice(0, 8)}${time.slice(19, 23)}`
+  const head = `${paint('debug', clock)} ${paint(level, level.toUpperCase().padEnd(5))}`
+  const lines = [`${head} ${printable(msg)}${paint('debug', printable(pairs.join('')))}`, ...frames.map(printable)]
+  return `${lines.join('\n')}\n`
 }

@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto'
 import type { ConnectOptions } from '../client/client.js'
 import { ConfigError } from '../client/errors.js'
 import type { Controller } from '../controller/declaration.js'
@@ -5,7 +6,11 @@ import { type Duration, toMilliseconds } from '../controller/duration.js'
 import type { Operator } from '../controller/operator.js'
 import type { Logger } from '../controller/telemetry.js'
 import type { ElectionTiming } from './election.js'
+import { parseBindAddress } from './endpoints.js'
 import type { LogOptions } from './logger.js'
+
+const dnsLabel = /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/
+const maxNameLength = 253
 
 export interface RunOptions
   extends Pick<ConnectOptions, 'kubeconfig' | 'context' | 'connection' | 'env' | 'silenceMs'> {
@@ -34,6 +39,28 @@ export interface RunOptions
   readonly log?: Logger | LogOptions | undefined
 }
 
+export function isOn(address: string | undefined): address is string {
+  return address !== undefined && address !== '0'
+}
+
+/** Refuses what would otherwise give an operator that runs and does nothing. */
+export function checkOptions(options: RunOptions): void {
+  const { namespace, watchNamespaces, watchFilter, controllers, metricsBindAddress, healthProbeBindAddress } = options
+  for (const address of [metricsBindAddress, healthProbeBindAddress].filter(isOn)) parseBindAddress(address)
+  if (watchNamespaces?.length === 0) throw new ConfigError('The list of namespaces to watch is empty')
+  if (controllers?.length === 0) throw new ConfigError('The list of controllers to run is empty')
+  for (const name of [namespace, ...(watchNamespaces ?? [])]) {
+    if (name !== undefined && !dnsLabel.test(name)) {
+      throw new ConfigError(`${JSON.stringify(name)} is not a namespace: use up to 63 of a-z, 0-9 and "-"`)
+    }
+  }
+  if (watchFilter && !/^[a-z0-9]([\w.-]{0,61}[a-z0-9])?$/i.test(watchFilter)) {
+    throw new ConfigError(
+      `The watch filter ${JSON.stringify(watchFilter)} is not a label value: use up to 63 letters, digits, "-", "_" and "."`,
+    )
+  }
+}
+
 export function electionTiming({
   leaseDuration = '15s',
   renewDeadline = '10s',
@@ -43,7 +70,10 @@ export function electionTiming({
     toMilliseconds,
   )
   if (!(retryMs > 0 && retryMs < renewDeadlineMs && renewDeadlineMs < leaseMs)) {
-    throw new ConfigError('Leader election needs 0 < retry period < renew deadline < lease duration')
+    const given = [retryMs, renewDeadlineMs, leaseMs].map((ms) => `${ms / 1000}s`).join(', ')
+    throw new ConfigError(
+      `Leader election needs 0 < retry period < renew deadline < lease duration, but they are ${given}`,
+    )
   }
   return { leaseMs, renewDeadlineMs, retryMs }
 }
@@ -62,10 +92,14 @@ export function chosenPart(operator: Operator, { controllers: names, watchFilter
   }
   // Processes that do different work must not wait for each other's Lease.
   const running = [...controllers, ...tasks].map(({ name }) => name).sort()
-  const suffixes = [...(running.length < all.length ? running : []), ...(watchFilter ? [watchFilter] : [])]
-  const leaseName = [
-    operator.leaseName,
-    ...suffixes.map((part) => part.toLowerCase().replace(/[^a-z0-9-]/g, '-')),
-  ].join('.')
-  return { ...operator, controllers, tasks, leaseName }
+  const part = running.length < all.length ? running : []
+  return { ...operator, controllers, tasks, leaseName: leaseNameOf(operator.leaseName, part, watchFilter) }
+}
+
+/** Readable where it can be. A digest stands in for what a name cannot hold, so that no two parts share a Lease. */
+function leaseNameOf(base: string, part: readonly string[], watchFilter: string | undefined): string {
+  const suffixes = [...part, ...(watchFilter ? [`filter-${watchFilter}`] : [])]
+  const name = [base, ...suffixes].join('.')
+  const fits = name.length <= maxNameLength && suffixes.every((suffix) => dnsLabel.test(suffix))
+  return fits ? name : `${base}.${hash('sha256', JSON.stringify(suffixes)).slice(0, 16)}`
 }

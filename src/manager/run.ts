@@ -16,7 +16,8 @@ import { type Check, checkPage, type Endpoint, type Routes, serve } from './endp
 import { Leadership } from './leadership.js'
 import { createLogger } from './logger.js'
 import { createMetrics } from './metrics.js'
-import { chosenPart, electionTiming, type RunOptions } from './run-options.js'
+import { checkOptions, chosenPart, electionTiming, isOn, type RunOptions } from './run-options.js'
+import { TaskRunner } from './tasks.js'
 import { exportWatchMetrics, watchChecks } from './watch-health.js'
 
 export interface RunningOperator {
@@ -33,17 +34,21 @@ export interface RunningOperator {
 
 /** Starts an operator. It resolves once it is under way, and from then on no fault of the cluster's ends it. */
 export async function run(whole: Operator, options: RunOptions = {}): Promise<RunningOperator> {
+  checkOptions(options)
   const operator = chosenPart(whole, options)
   const timing = electionTiming(options)
   const graceMs = toMilliseconds(options.gracePeriod ?? '20s')
   const connection = options.connection ?? (await loadConnection(options))
   const namespace = options.namespace ?? (connection.inCluster ? connection.namespace : undefined) ?? operator.namespace
   const log = options.log && 'info' in options.log ? options.log : await createLogger(options.log)
-  const metrics = await createMetrics(isOn(options.metricsBindAddress))
+  const metrics = await createMetrics(isOn(options.metricsBindAddress), log)
   const requester = requesterOptions(operator, options, log)
   const client = await connect({ ...requester, connection, onRequest: requestCounter(metrics, connection.server) })
 
-  let election: Election | undefined
+  const lease = { name: operator.leaseName, namespace }
+  const onElected = (lost: AbortSignal): void => leadership.begin(lost)
+  const election =
+    options.leaderElect && !options.dryRun ? new Election({ ...timing, client, lease, log, onElected }) : undefined
   let stopped: Promise<void> | undefined
   let fenced = false
   const isLeading = (): boolean => !fenced && (election?.leading ?? true)
@@ -55,7 +60,7 @@ export async function run(whole: Operator, options: RunOptions = {}): Promise<Ru
     ...clustersAndEvents(client, { beforeWrite, dryRun }, requester, log, metrics),
     operatorName: operator.name,
     namespace,
-    watchNamespaces: options.watchNamespaces ?? confinement(operator, namespace),
+    watchNamespaces: options.watchNamespaces ? [...new Set(options.watchNamespaces)] : confinement(operator, namespace),
     watchFilter: options.watchFilter || undefined,
     dryRun: options.dryRun ?? false,
     locks: new Locks(),
@@ -63,22 +68,25 @@ export async function run(whole: Operator, options: RunOptions = {}): Promise<Ru
     metrics,
   }
   const runners: Runner[] = []
-  const leadership = new Leadership(runners, operator.tasks, runtime)
+  const tasks = operator.tasks.map((task) => new TaskRunner(task, runtime))
+  const leadership = new Leadership(runners, tasks, runtime)
+  const health = (): Check[] => [
+    ...runners.map((runner) => checkOf(`controller ${runner.controller.name}`, runner.unhealthy())),
+    ...tasks.map((task) => checkOf(`task ${task.name}`, task.unhealthy())),
+  ]
   const readiness = (): Check[] => [
-    ...controllerChecks(runners, (runner) => runner.unready()),
+    ...runners.map((runner) => checkOf(`controller ${runner.controller.name}`, runner.unready())),
     ...watchChecks(runtime.clusters.local),
-    {
-      name: 'leader election',
-      ok: !election?.problem,
-      detail: election?.problem ?? (isLeading() ? 'leading' : 'standing by'),
-    },
+    ...(election
+      ? [{ name: 'leader election', ok: !election.problem, detail: election.problem ?? election.standing }]
+      : []),
     ...(stopped ? [{ name: 'shutdown', ok: false, detail: 'stopping' }] : []),
   ]
   const endpoints: (Endpoint | undefined)[] = []
   const shutDown = async (): Promise<void> => {
-    await leadership.stop(graceMs)
+    const ended = await leadership.stop(graceMs)
     fenced = true
-    await election?.resign()
+    await election?.resign({ handOn: ended })
     for (const each of [...runners, runtime.clusters, client, ...endpoints]) each?.close()
   }
 
@@ -90,11 +98,7 @@ export async function run(whole: Operator, options: RunOptions = {}): Promise<Ru
     })
     runners.push(...operator.controllers.map((controller) => new Runner(controller, runtime)))
     await listen(options.healthProbeBindAddress, {
-      '/healthz': (query) =>
-        checkPage(
-          controllerChecks(runners, (runner) => runner.unhealthy()),
-          query,
-        ),
+      '/healthz': (query) => checkPage(health(), query),
       '/readyz': (query) => checkPage(readiness(), query),
     })
   } catch (error) {
@@ -103,11 +107,10 @@ export async function run(whole: Operator, options: RunOptions = {}): Promise<Ru
   }
 
   exportWatchMetrics(runtime.clusters.local, metrics)
-  if (options.leaderElect && !options.dryRun) {
-    const lease = { name: operator.leaseName, namespace }
+  if (election) {
     const status = metrics.gauge('leader_election_master_status', '1 while this replica leads, else 0.', ['name'])
     metrics.onScrape(() => status.set({ name: lease.name }, Number(isLeading())))
-    election = new Election({ ...timing, client, lease, log, onElected: (lost) => leadership.begin(lost) })
+    election.start()
   } else leadership.begin()
 
   return {
@@ -123,10 +126,6 @@ export async function run(whole: Operator, options: RunOptions = {}): Promise<Ru
       return stopped
     },
   }
-}
-
-function isOn(address: string | undefined): address is string {
-  return address !== undefined && address !== '0'
 }
 
 function requesterOptions({ name }: Operator, { env, silenceMs }: RunOptions, log: Logger): RequesterOptions {
@@ -163,13 +162,6 @@ function clustersAndEvents(
   }
 }
 
-function controllerChecks(runners: readonly Runner[], problemsOf: (runner: Runner) => string[]): Check[] {
-  return runners.map((runner) => {
-    const problems = problemsOf(runner)
-    return {
-      name: `controller ${runner.controller.name}`,
-      ok: problems.length === 0,
-      detail: problems.join('; ') || 'ok',
-    }
-  })
+function checkOf(name: string, problems: readonly string[]): Check {
+  return { name, ok: problems.length === 0, detail: problems.join('; ') || 'ok' }
 }

@@ -1,20 +1,75 @@
 import { messageOf } from '../client/errors.js'
-import { backoffMs, pause } from '../client/waiting.js'
+import { backoffMs, onAbort, pause } from '../client/waiting.js'
 import type { Task, TaskContext } from '../controller/operator.js'
+import { stuckAfterMs } from '../controller/runner.js'
+import type { Runtime } from '../controller/runtime.js'
+import { withFields } from '../controller/telemetry.js'
 
-/** Runs a task until it is done for good or its signal aborts. It never rejects. */
-export async function runTask(task: Task, context: TaskContext): Promise<void> {
-  const { signal, log } = context
-  for (let failures = 0; !signal.aborted; ) {
-    try {
-      await task.run(context)
-      if (task.every === undefined) return
-      failures = 0
-      await pause(task.every, signal)
-    } catch (error) {
-      if (signal.aborted) return
-      log.error(messageOf(error))
-      await pause(backoffMs(++failures, { firstMs: 250, maxMs: Math.min(task.every ?? Infinity, 300_000) }), signal)
+/** One task in a running operator. Its runs never overlap, even when one outlasts its term. */
+export class TaskRunner {
+  readonly name: string
+  readonly #task: Task
+  readonly #runtime: Runtime
+  #runs: Promise<void> = Promise.resolve()
+  /** When the run in progress was told to stop. */
+  #abortedAt: number | undefined
+
+  constructor(task: Task, runtime: Runtime) {
+    this.name = task.name
+    this.#task = task
+    this.#runtime = runtime
+  }
+
+  /** Runs the task until it is done for this term or the signal aborts. */
+  lead(signal: AbortSignal): void {
+    this.#runs = this.#runs.then(() => this.#repeat(signal))
+  }
+
+  idle(): Promise<void> {
+    return this.#runs
+  }
+
+  /** What only a restart can mend. */
+  unhealthy(): string[] {
+    const stuck = this.#abortedAt !== undefined && performance.now() - this.#abortedAt > stuckAfterMs
+    return stuck ? ['a run ignores its signal and will not end'] : []
+  }
+
+  async #repeat(signal: AbortSignal): Promise<void> {
+    const { name, every } = this.#task
+    const context = this.#context(signal)
+    const runs = context.metrics.counter('trimtab_task_runs_total', 'Runs of tasks, by result.', ['task', 'result'])
+    for (const result of ['success', 'error']) runs.inc({ task: name, result }, 0)
+    const stopListening = onAbort(signal, () => {
+      this.#abortedAt = performance.now()
+    })
+    for (let failures = 0; !signal.aborted; ) {
+      try {
+        await this.#task.run(context)
+        runs.inc({ task: name, result: 'success' })
+        if (every === undefined) break
+        failures = 0
+        await pause(every, signal)
+      } catch (error) {
+        if (signal.aborted) break
+        runs.inc({ task: name, result: 'error' })
+        context.log.error(messageOf(error), { failures: ++failures })
+        await pause(backoffMs(failures, { firstMs: 250, maxMs: Math.min(every ?? Infinity, 300_000) }), signal)
+      }
+    }
+    stopListening()
+    this.#abortedAt = undefined
+  }
+
+  #context(signal: AbortSignal): TaskContext {
+    const { clusters, log, metrics, namespace, dryRun, operatorName } = this.#runtime
+    return {
+      client: clusters.local.client.with({ signal, namespace, fieldManager: `${operatorName}.${this.name}` }),
+      signal,
+      log: withFields(log, { task: this.name }),
+      metrics,
+      operatorNamespace: namespace,
+      dryRun,
     }
   }
 }

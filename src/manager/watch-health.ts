@@ -1,6 +1,6 @@
 import type { Cache } from '../cache/cache.js'
 import type { InformerState } from '../cache/informer.js'
-import { messageOf } from '../client/errors.js'
+import { hasCode, messageOf } from '../client/errors.js'
 import type { Metrics } from '../controller/telemetry.js'
 import { resourceName } from '../kinds/kind.js'
 import type { Check } from './endpoints.js'
@@ -32,10 +32,14 @@ export function exportWatchMetrics(cache: Cache, metrics: Metrics): void {
   })
 }
 
+/**
+ * A refused watch does not fail here. If it is declared, its controller's check fails. If a pass opened it, the object
+ * says so, and one tenant's bad reference must not take the operator and its webhooks out of service.
+ */
 export function watchChecks(cache: Cache): Check[] {
   return cache.informers().map(({ title, state, error, msSinceContact }) => ({
     name: `watch ${title}`,
-    ok: state !== 'failing',
+    ok: state !== 'failing' || hasCode(error, 403),
     detail: `${state}, last contact ${Math.round(msSinceContact / 1000)} s ago${error ? `: ${messageOf(error)}` : ''}`,
   }))
 }

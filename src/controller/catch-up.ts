@@ -1,0 +1,68 @@
+import type { Informer } from '../cache/informer.js'
+import { isLater } from '../cache/versions.js'
+import type { Client } from '../client/client.js'
+import { hasCode } from '../client/errors.js'
+import { backoffMs, pause } from '../client/waiting.js'
+
+/** What the server held at one moment. */
+interface Census {
+  readonly version: string
+  /** The version of the object that changed last. */
+  readonly newest: string
+  readonly uids: ReadonlySet<string>
+}
+
+/**
+ * A standby's watch can lag behind the last leader's writes, and a pass on such a cache would repeat or undo them. So
+ * a new leader lists metadata once, and waits for its watches to get that far. Controllers share one of these per term.
+ */
+export class CatchUp {
+  readonly #client: Client
+  readonly #signal: AbortSignal
+  readonly #waits = new Map<Informer, Promise<void>>()
+
+  constructor(client: Client, signal: AbortSignal) {
+    this.#client = client
+    this.#signal = signal
+  }
+
+  /** Resolves when the store holds all that was written before the first call, or the signal aborts. Never rejects. */
+  of(informer: Informer): Promise<void> {
+    const wait = this.#waits.get(informer) ?? this.#wait(informer)
+    this.#waits.set(informer, wait)
+    return wait
+  }
+
+  async #wait(informer: Informer): Promise<void> {
+    let census: Census | undefined
+    for (let round = 1; !this.#signal.aborted; round++) {
+      try {
+        census ??= await this.#count(informer)
+        if (informer.state === 'absent' || (informer.synced && reflects(informer, census))) return
+      } catch (error) {
+        // The informer meets the same refusal, and reports it.
+        if (hasCode(error, 403, 404, 405, 406)) return
+      }
+      await pause(backoffMs(round, census ? { firstMs: 5, maxMs: 250 } : { firstMs: 200, maxMs: 5000 }), this.#signal)
+    }
+  }
+
+  async #count({ kind, options }: Informer): Promise<Census> {
+    const census = { version: '', newest: '', uids: new Set<string>() }
+    for await (const page of this.#client.pages(kind, { ...options, metadataOnly: true, signal: this.#signal })) {
+      census.version = page.resourceVersion
+      for (const { metadata } of page.items) {
+        census.uids.add(metadata.uid)
+        if (!census.newest || isLater(metadata.resourceVersion, census.newest)) census.newest = metadata.resourceVersion
+      }
+    }
+    return census
+  }
+}
+
+/** A quiet watch never reaches the list's own version, so it is enough that it has seen each change and each deletion. */
+function reflects({ store }: Informer, { version, newest, uids }: Census): boolean {
+  if (!isLater(version, store.version)) return true
+  if (isLater(newest, store.version)) return false
+  return store.list().every(({ metadata }) => uids.has(metadata.uid) || isLater(metadata.resourceVersion, version))
+}
