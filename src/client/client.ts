@@ -1,16 +1,17 @@
 import type { Status } from 'kubernetes-types/meta/v1.js'
 import type { Kind } from '../kinds/kind.js'
-import { type Address, type Draft, fieldAt, type KubeObject } from '../kinds/object.js'
+import type { Address, Draft, KubeObject } from '../kinds/object.js'
 import type { Selection } from '../kinds/selector.js'
-import type { Connection } from './connection.js'
+import { type Connection, impersonationHeaders } from './connection.js'
 import { Discovery } from './discovery.js'
 import { ApiError, ConnectionError, isNotFound } from './errors.js'
 import { type KubeconfigOptions, loadConnection } from './kubeconfig.js'
 import { lineSplitter } from './line-splitter.js'
 import { type Query, resourcePath, selectionQuery, type Target, withQuery } from './paths.js'
-import { impersonationHeaders, Requester, type RequesterOptions } from './requester.js'
+import { Requester, type RequesterOptions } from './requester.js'
 import type * as requests from './requests.js'
 import { withEitherSignal } from './waiting.js'
+import { deletedUid, parse, serialise, typed } from './wire-format.js'
 
 export interface ConnectOptions extends KubeconfigOptions, RequesterOptions {
   /** Used in place of a kubeconfig. */
@@ -228,7 +229,7 @@ export class Client {
     const path = withQuery(request.path, dryRun ? { ...request.query, dryRun: 'All' } : request.query)
     // For a delete, the server reads its options from the body and ignores the query.
     const content = dryRun && method === 'DELETE' ? { ...(request.body as object), dryRun: ['All'] } : request.body
-    const body = content === undefined ? undefined : JSON.stringify(content)
+    const body = content === undefined ? undefined : serialise(content)
     const headers = body ? { ...this.#headers(accept), 'content-type': contentType } : this.#headers(accept)
     const beforeSend = writing ? this.#scope.beforeWrite : undefined
     return this.#scoped(request.signal, (signal) =>
@@ -285,29 +286,6 @@ export class Client {
   #scoped<T>(signal: AbortSignal | undefined, work: (signal?: AbortSignal) => Promise<T>, depth = 0): Promise<T> {
     const next = this.#signals[depth]
     return next ? withEitherSignal(signal, next, (either) => this.#scoped(either, work, depth + 1)) : work(signal)
-  }
-}
-
-/** Lists of built-in kinds and metadata-only answers lack the true type, which every object here has. */
-function typed<T extends object>({ apiVersion, kind }: Kind, object: T): T {
-  const present = object as Partial<KubeObject>
-  return present.kind === kind && present.apiVersion === apiVersion ? object : { ...object, apiVersion, kind }
-}
-
-/** The uid of the object, if the answer to a write shows that it no longer exists. */
-function deletedUid(answer: KubeObject, method: string): string | undefined {
-  if (answer.kind === 'Status') return method === 'DELETE' ? String(fieldAt(answer, 'details', 'uid') ?? '') : undefined
-  const { uid, deletionTimestamp, deletionGracePeriodSeconds, finalizers = [] } = answer.metadata
-  const gone = deletionTimestamp ? deletionGracePeriodSeconds === 0 && finalizers.length === 0 : method === 'DELETE'
-  return gone ? uid : undefined
-}
-
-function parse<T>(text: string): T {
-  try {
-    return JSON.parse(text)
-  } catch {
-    // The parser's own message quotes the text, which may be part of a Secret.
-    throw new ConnectionError('The answer from the API server is not whole JSON', { sent: true })
   }
 }
 

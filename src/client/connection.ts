@@ -1,9 +1,15 @@
+import type { OutgoingHttpHeaders } from 'node:http'
+
+export const execExtension = 'client.authentication.k8s.io/exec'
+
 export interface ExecPlugin {
   readonly apiVersion: string
   readonly command: string
   readonly args?: readonly string[]
   readonly env?: readonly { readonly name: string; readonly value: string }[]
   readonly provideClusterInfo?: boolean
+  /** The cluster's `client.authentication.k8s.io/exec` extension, which goes to the plugin with the cluster's details. */
+  readonly clusterConfig?: unknown
   readonly installHint?: string
   readonly interactiveMode?: 'Never' | 'IfAvailable' | 'Always'
 }
@@ -48,6 +54,7 @@ export function toKubeconfig(connection: Connection): string {
     'tls-server-name': connection.tlsServerName,
     'proxy-url': connection.proxyUrl,
     'disable-compression': connection.disableCompression,
+    extensions: exec?.clusterConfig ? [{ name: execExtension, extension: exec.clusterConfig }] : undefined,
   }
   const user = {
     'client-certificate-data': base64(connection.cert),
@@ -55,7 +62,7 @@ export function toKubeconfig(connection: Connection): string {
     token: connection.token,
     tokenFile: connection.tokenFile,
     ...connection.basic,
-    exec: exec && { ...exec, interactiveMode: exec.interactiveMode ?? 'IfAvailable' },
+    exec: exec && { ...exec, clusterConfig: undefined, interactiveMode: exec.interactiveMode ?? 'IfAvailable' },
     as: impersonate?.user,
     'as-uid': impersonate?.uid,
     'as-groups': impersonate?.groups,
@@ -71,4 +78,15 @@ export function toKubeconfig(connection: Connection): string {
     users: [{ name, user }],
   }
   return `${JSON.stringify(kubeconfig, null, 2)}\n`
+}
+
+export function impersonationHeaders(impersonation: Impersonation | undefined): OutgoingHttpHeaders {
+  if (!impersonation) return {}
+  const { user, uid, groups = [], extra = {} } = impersonation
+  const headers: OutgoingHttpHeaders = { 'impersonate-user': user }
+  if (uid) headers['impersonate-uid'] = uid
+  if (groups.length > 0) headers['impersonate-group'] = [...groups]
+  for (const [key, values] of Object.entries(extra))
+    headers[`impersonate-extra-${encodeURIComponent(key)}`] = [...values]
+  return headers
 }

@@ -5,7 +5,9 @@ import net, { type Socket } from 'node:net'
 import tls from 'node:tls'
 import type { Connection } from './connection.js'
 import type { Credential } from './credentials.js'
+import { messageOf } from './errors.js'
 import { hostOf, portOf } from './proxy.js'
+import { onAbort } from './waiting.js'
 
 export interface DialOptions {
   readonly connection: Connection
@@ -17,7 +19,7 @@ export interface DialOptions {
 /** Opens a socket to the API server, through the proxy if there is one, and offers HTTP/2 where there is TLS. */
 export async function dial({ connection, credential, proxy, signal }: DialOptions): Promise<Socket> {
   const target = new URL(connection.server)
-  const tunnel = proxy && (await openTunnel(proxy, target, signal))
+  const tunnel = proxy && (await (proxy.protocol === 'socks5:' ? socksTunnel : httpTunnel)(proxy, target, signal))
   const address = { host: hostOf(target), port: portOf(target) }
   if (target.protocol === 'http:') return tunnel ?? established(net.connect(address), 'connect', signal)
 
@@ -48,7 +50,29 @@ async function established(socket: Socket, event: string, signal: AbortSignal): 
   }
 }
 
-async function openTunnel(proxy: URL, target: URL, signal: AbortSignal): Promise<Socket> {
+async function socksTunnel(proxy: URL, target: URL, signal: AbortSignal): Promise<Socket> {
+  const { SocksClient } = await import('socks')
+  const address = { host: hostOf(proxy), port: Number(proxy.port) || 1080 }
+  const socket = await established(net.connect(address), 'connect', signal)
+  const stopListening = onAbort(signal, () => socket.destroy())
+  await SocksClient.createConnection({
+    command: 'connect',
+    existing_socket: socket,
+    proxy: {
+      ...address,
+      type: 5,
+      userId: decodeURIComponent(proxy.username),
+      password: decodeURIComponent(proxy.password),
+    },
+    destination: { host: hostOf(target), port: portOf(target) },
+  })
+    // The library's own error carries its options, and so the password.
+    .catch((error: unknown) => Promise.reject(new Error(`proxy ${proxy.host}: ${messageOf(error)}`)))
+    .finally(stopListening)
+  return socket
+}
+
+async function httpTunnel(proxy: URL, target: URL, signal: AbortSignal): Promise<Socket> {
   const authority = `${target.hostname}:${portOf(target)}`
   const login = Buffer.from(`${decodeURIComponent(proxy.username)}:${decodeURIComponent(proxy.password)}`)
   const request = (proxy.protocol === 'https:' ? https : http).request({

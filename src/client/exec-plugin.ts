@@ -50,6 +50,7 @@ function execInfo(plugin: ExecPlugin, connection: Connection, interactive: boole
     'insecure-skip-tls-verify': connection.insecureSkipTlsVerify || undefined,
     'certificate-authority-data': connection.ca && Buffer.from(connection.ca).toString('base64'),
     'proxy-url': connection.proxyUrl,
+    config: plugin.clusterConfig,
   }
   const spec = { interactive, cluster: plugin.provideClusterInfo ? cluster : undefined }
   return { kind: 'ExecCredential', apiVersion: plugin.apiVersion, spec }

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs'
 import { resolve, sep } from 'node:path'
 import { fieldAt } from '../kinds/object.js'
-import type { Connection, ExecPlugin, Impersonation } from './connection.js'
+import { type Connection, type ExecPlugin, execExtension, type Impersonation } from './connection.js'
 import { ConfigError, messageOf } from './errors.js'
 
 /** A named context, cluster or user. Without a `directory` it is untrusted, and may name no path and no program. */
@@ -37,7 +37,7 @@ export function resolveEntries(context: Entry, cluster: Entry, user: Entry): Con
     token: text(user, 'token'),
     tokenFile: path(user, 'tokenFile'),
     basic: username ? { username, password: text(user, 'password') ?? '' } : undefined,
-    exec: execOf(user),
+    exec: execOf(user, cluster),
     impersonate: impersonationOf(user),
   }
 }
@@ -50,7 +50,7 @@ function serverOf(cluster: Entry, secure: boolean): string {
   return url
 }
 
-function execOf(user: Entry): ExecPlugin | undefined {
+function execOf(user: Entry, cluster: Entry): ExecPlugin | undefined {
   const { exec } = user.fields
   if (!exec) return undefined
   if (!user.directory) throw new ConfigError(`${user.title} uses an exec plugin, which is refused in this kubeconfig`)
@@ -58,7 +58,15 @@ function execOf(user: Entry): ExecPlugin | undefined {
   if (typeof command !== 'string' || typeof fieldAt(exec, 'apiVersion') !== 'string') {
     throw new ConfigError(`${user.title}: exec needs a command and an apiVersion`)
   }
-  return { ...(exec as ExecPlugin), command: command.includes(sep) ? resolve(user.directory, command) : command }
+  const extensions: unknown[] = Array.isArray(cluster.fields.extensions) ? cluster.fields.extensions : []
+  return {
+    ...(exec as ExecPlugin),
+    command: command.includes(sep) ? resolve(user.directory, command) : command,
+    clusterConfig: fieldAt(
+      extensions.find((each) => fieldAt(each, 'name') === execExtension),
+      'extension',
+    ),
+  }
 }
 
 function impersonationOf(user: Entry): Impersonation | undefined {

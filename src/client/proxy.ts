@@ -17,7 +17,8 @@ export function proxyFor({ server, proxyUrl }: Connection, env: NodeJS.ProcessEn
   const proxy = proxyUrl || (bypasses(target, env.NO_PROXY || env.no_proxy || '') ? undefined : fromEnv)
   if (!proxy) return undefined
   const url = proxy.includes('://') ? proxy : `http://${proxy}`
-  if (!/^https?:/.test(url) || !URL.canParse(url)) throw new ConfigError('The proxy must be an http or https URL')
+  if (!/^(https?|socks5):/.test(url) || !URL.canParse(url))
+    throw new ConfigError('The proxy must be an http, https or socks5 URL')
   return new URL(url)
 }
 

@@ -1,7 +1,7 @@
 import type { OutgoingHttpHeaders } from 'node:http'
 import { promisify } from 'node:util'
 import { gunzip } from 'node:zlib'
-import type { Connection, Impersonation } from './connection.js'
+import type { Connection } from './connection.js'
 import { type Credential, Credentials } from './credentials.js'
 import { ApiError, ConnectionError, hasCode, messageOf } from './errors.js'
 import type { HttpRequest, HttpResponse } from './exchange.js'
@@ -163,15 +163,4 @@ async function decode({ headers }: HttpResponse, bytes: Buffer, lost: (cause: un
   if (bytes.length < Number(headers['content-length'])) throw lost('the answer was cut short')
   if (headers['content-encoding'] !== 'gzip') return bytes.toString()
   return promisify(gunzip)(bytes).then(String, (cause: unknown) => Promise.reject(lost(cause)))
-}
-
-export function impersonationHeaders(impersonation: Impersonation | undefined): OutgoingHttpHeaders {
-  if (!impersonation) return {}
-  const { user, uid, groups = [], extra = {} } = impersonation
-  const headers: OutgoingHttpHeaders = { 'impersonate-user': user }
-  if (uid) headers['impersonate-uid'] = uid
-  if (groups.length > 0) headers['impersonate-group'] = [...groups]
-  for (const [key, values] of Object.entries(extra))
-    headers[`impersonate-extra-${encodeURIComponent(key)}`] = [...values]
-  return headers
 }
