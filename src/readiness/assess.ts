@@ -1,14 +1,13 @@
 import { groupOf } from '../kinds/kind.js'
-import { fieldAt, isRecord } from '../kinds/object.js'
+import { fieldAt } from '../kinds/object.js'
 import { builtInRules, exists } from './built-in.js'
 import { citing, conditionNamed } from './conditions.js'
-import { configConnector, isConfigConnector } from './config-connector.js'
+import { byDialect } from './dialects.js'
 import { numberAt, textAt } from './fields.js'
 import { byConventions } from './general.js'
 import { byUserRules, type Rule } from './rules.js'
 import { isKnownSilent, isKubernetesGroup } from './status-expectation.js'
-import { type Verdict, verdict } from './verdict.js'
-import { notObserved } from './workloads.js'
+import { notObserved, type Verdict, verdict } from './verdict.js'
 
 export interface AssessOptions {
   /** Asked before Trimtab's own rules. */
@@ -29,28 +28,44 @@ export function assess(object: unknown, options: AssessOptions = {}): Verdict {
   if (!kind || !apiVersion) return verdict('progressing', 'NotAnObject', 'has no apiVersion or no kind')
   if (fieldAt(object, 'metadata', 'deletionTimestamp')) return verdict('terminating', 'Terminating', 'is being deleted')
   const group = groupOf(apiVersion)
-  return (
-    outOfDate(object) ??
-    byUserRules(object, group, kind, options.rules ?? []) ??
-    builtInRules.get(`${group}/${kind}`)?.(object, options.now ?? Date.now()) ??
-    (isKubernetesGroup(group) ? exists() : undefined) ??
-    (isConfigConnector(group) ? configConnector(object) : undefined) ??
-    byConventions(object) ??
-    withoutSignals(object, options.reportsStatus !== false && !isKnownSilent(group, kind))
-  )
+  const native = builtInRules.get(`${group}/${kind}`) ?? (isKubernetesGroup(group) ? exists : undefined)
+  const found = outOfDate(object) ?? byUserRules(object, group, kind, options.rules ?? [])
+  if (native) return found ?? native(object, options.now ?? Date.now())
+  if (found && found !== notObserved) return found
+  return unlessSuspended(object, found ?? custom(object, group, kind, options))
 }
 
+function custom(object: unknown, group: string, kind: string, { reportsStatus = true }: AssessOptions): Verdict {
+  const found = byDialect(object, group) ?? byConventions(object)
+  if (found) return found
+  const awaited = reportsStatus && !isKnownSilent(object, group, kind) && isUnwritten(fieldAt(object, 'status'))
+  return awaited ? verdict('progressing', 'NoStatus', 'has no status yet') : exists()
+}
+
+/** A number beyond the generation is a hash, as older Argo Rollouts write, and tells nothing. */
 function outOfDate(object: unknown): Verdict | undefined {
   const generation = numberAt(object, 'metadata', 'generation')
   const observed = numberAt(object, 'status', 'observedGeneration')
   if (generation === undefined || observed === undefined || observed >= generation) return undefined
-  // A paused controller does not catch up. The condition's own generation shows that it saw this spec.
-  const paused = conditionNamed(object, 'Paused')
-  return paused?.holds && paused.generation === generation ? citing('suspended', paused) : notObserved
+  // A controller that is paused, or that like Flux's counts only successes, dates the condition that says so.
+  const [paused, ready] = ['Paused', 'Ready'].map((type) => conditionNamed(object, type))
+  if (paused?.holds && paused.generation === generation) return citing('suspended', paused)
+  return ready?.holds === false && ready.generation === generation ? undefined : notObserved
 }
 
-function withoutSignals(object: unknown, expectsStatus: boolean): Verdict {
-  const status = fieldAt(object, 'status')
-  const blank = !isRecord(status) || Object.keys(status).length === 0
-  return blank && expectsStatus ? verdict('progressing', 'NoStatus', 'has no status yet') : exists()
+/** What has been told to stop is not making progress. */
+function unlessSuspended(object: unknown, found: Verdict): Verdict {
+  const field = ['paused', 'suspend', 'suspended'].find((each) => fieldAt(object, 'spec', each) === true)
+  return field && found.state === 'progressing' ? verdict('suspended', 'Suspended', `spec.${field} is true`) : found
+}
+
+function isUnwritten(status: unknown): boolean {
+  const conditions = fieldAt(status, 'conditions')
+  return isBlank(status) || (Array.isArray(conditions) && conditions.length === 0)
+}
+
+/** Go writes the zero values of a status that nobody has filled in. */
+function isBlank(value: unknown, depth = 3): boolean {
+  if (typeof value !== 'object' || value === null) return !value
+  return depth > 0 && Object.values(value).every((each) => isBlank(each, depth - 1))
 }

@@ -1,7 +1,8 @@
-import { citing, conditionNamed, type Reading, readConditions } from './conditions.js'
-import { listAt, textAt } from './fields.js'
+import { autoscaler } from './autoscaler.js'
+import { citing, conditionNamed } from './conditions.js'
+import { listAt, numberAt, textAt } from './fields.js'
 import { pod } from './pod.js'
-import { codeOf, type Verdict, verdict } from './verdict.js'
+import { codeOf, notObserved, type Verdict, verdict } from './verdict.js'
 import { daemonSet, deployment, job, replicaSet, statefulSet } from './workloads.js'
 
 type BuiltInRule = (object: unknown, now: number) => Verdict
@@ -63,34 +64,14 @@ function addressed(object: unknown): Verdict {
 function customResourceDefinition(object: unknown): Verdict {
   const names = conditionNamed(object, 'NamesAccepted')
   if (names?.holds === false) return citing('failed', names)
-  const schema = conditionNamed(object, 'NonStructuralSchema')
-  return schema?.holds ? citing('failed', schema) : awaiting(object, 'Established')
+  const established = conditionNamed(object, 'Established')
+  const refused = established?.holds === false && !['Installing', 'NotAccepted'].includes(established.reason)
+  return refused ? citing('failed', established) : awaiting(object, 'Established')
 }
 
 /** A budget that allows no disruption is doing its job. */
 function disruptionBudget(object: unknown): Verdict {
+  if (!numberAt(object, 'status', 'observedGeneration')) return notObserved
   const allowed = conditionNamed(object, 'DisruptionAllowed')
   return allowed?.reason === 'SyncFailed' ? citing('failed', allowed) : exists()
-}
-
-function autoscaler(object: unknown): Verdict {
-  const conditions = autoscalerConditions(object)
-  const broken = conditions.find(({ reason }) =>
-    /^(Failed(Get|Update)Scale|Invalid\w+|AmbiguousSelector)$/.test(reason),
-  )
-  if (broken) return citing('failed', broken)
-  const able = conditions.find(({ type }) => type === 'AbleToScale')
-  if (!able) return verdict('progressing', 'NotAbleToScale', 'has not looked at its target yet')
-  // Metrics trail new Pods by minutes, and the minimum is held meanwhile. The message says that they are missing.
-  return citing('ready', conditions.find(({ type, holds }) => type === 'ScalingActive' && !holds) ?? able)
-}
-
-/** `autoscaling/v1` has no field for conditions, and serves them in an annotation. */
-function autoscalerConditions(object: unknown): readonly Reading[] {
-  const annotation = textAt(object, 'metadata', 'annotations', 'autoscaling.alpha.kubernetes.io/conditions')
-  try {
-    return readConditions(annotation ? listAt(JSON.parse(annotation)) : listAt(object, 'status', 'conditions'))
-  } catch {
-    return []
-  }
 }

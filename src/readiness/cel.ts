@@ -43,7 +43,7 @@ function ruleOf(entry: unknown, place: string, environment: Environment): Rule {
     }
     if (value != null && typeof value !== 'string') throw new TypeError(`${place}.${field} must be a string`)
   }
-  const missing = ['apiVersion', 'current'].find((field) => !entry[field])
+  const missing = ['apiVersion', 'current'].find((field) => !textAt(entry, field).trim())
   if (missing) throw new TypeError(`${place}.${missing} is required`)
   const apiVersion = textAt(entry, 'apiVersion')
   if (!/^([^/]+\/[^/]+|v\d\w*)$/.test(apiVersion)) {
@@ -56,7 +56,7 @@ function ruleOf(entry: unknown, place: string, environment: Environment): Rule {
   })
   const assess = (object: object): Verdict => {
     // Flux cannot guard against a status that is not there yet. Here `has(status.field)` can.
-    const variables = { status: {}, ...(withIntegers(object) as object) }
+    const variables = celValue({ ...object, status: fieldAt(object, 'status') ?? {} }) as object
     const decisive = checks.find(({ test }) => test(variables))
     if (!decisive) return verdict('progressing', 'RuleNotMet', `waiting for ${textAt(entry, 'current').trim()}`)
     const own = conditionNamed(object, 'Ready')?.message || textAt(object, 'status', 'message')
@@ -86,10 +86,12 @@ function summaryOf(error: unknown): string {
   return (error instanceof Error && error.message.split('\n', 1)[0]) || 'cannot be evaluated'
 }
 
-/** Kubernetes gives CEL a whole number as an int. The library would take it for a double, and refuse `replicas - 1`. */
-function withIntegers(value: unknown): unknown {
+/**
+ * Kubernetes gives CEL a whole number as an int, where the library would take a double and refuse `replicas - 1`. It
+ * also tells an object's type by its `constructor`, which a field of that name would hide, so objects become maps.
+ */
+function celValue(value: unknown): unknown {
   if (Number.isSafeInteger(value)) return BigInt(value as number)
-  if (Array.isArray(value)) return value.map(withIntegers)
-  if (!isRecord(value)) return value
-  return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, withIntegers(each)]))
+  if (Array.isArray(value)) return value.map(celValue)
+  return isRecord(value) ? new Map(Object.entries(value).map(([key, each]) => [key, celValue(each)])) : value
 }

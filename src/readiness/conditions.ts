@@ -1,6 +1,6 @@
 import { fieldAt } from '../kinds/object.js'
 import { listAt, numberAt, textAt } from './fields.js'
-import { codeOf, type State, type Verdict, verdict } from './verdict.js'
+import { codeOf, type State, type Verdict } from './verdict.js'
 
 /** A condition with its dialect removed. */
 export interface Reading {
@@ -11,6 +11,8 @@ export interface Reading {
   readonly message: string
   readonly severity: string
   readonly generation: number | undefined
+  /** When it last changed, or NaN. */
+  readonly since: number
 }
 
 export function readConditions(entries: readonly unknown[]): readonly Reading[] {
@@ -21,11 +23,12 @@ export function readConditions(entries: readonly unknown[]): readonly Reading[] 
     message: textAt(entry, 'message'),
     severity: textAt(entry, 'severity'),
     generation: numberAt(entry, 'observedGeneration'),
+    since: Date.parse(textAt(entry, 'lastTransitionTime')),
   }))
 }
 
 export function conditionNamed(object: unknown, type: string): Reading | undefined {
-  return readConditions(listAt(object, 'status', 'conditions')).find((each) => each.type === type)
+  return readConditions(listAt(object, 'status', 'conditions')).findLast((each) => each.type === type)
 }
 
 export function truthOf(value: unknown): boolean | undefined {
@@ -34,10 +37,16 @@ export function truthOf(value: unknown): boolean | undefined {
   return text === 'true' || text === 'false' ? text === 'true' : undefined
 }
 
-/** A verdict in the condition's own words. */
-export function citing(state: State, { type, holds, reason, message }: Reading): Verdict {
+/** A reason and a message in the condition's own words. */
+export function explain({ type, holds, reason, message }: Reading): Pick<Verdict, 'reason' | 'message'> {
   const name = codeOf(type, 'Ready')
   const status = holds === undefined ? 'Unknown' : holds ? 'True' : 'False'
-  const code = codeOf(reason, holds ? name : `Not${name}`)
-  return verdict(state, code, message || `${type} is ${status}${reason && ` (${reason})`}`)
+  return {
+    reason: codeOf(reason, holds ? name : `Not${name}`),
+    message: message || `${type} is ${status}${reason && ` (${reason})`}`,
+  }
+}
+
+export function citing(state: State, condition: Reading): Verdict {
+  return { state, ...explain(condition) }
 }

@@ -1,21 +1,27 @@
+import { fieldAt } from '../kinds/object.js'
 import { citing, conditionNamed } from './conditions.js'
-import type { Dependency, Verdict } from './verdict.js'
+import { listAt, textAt } from './fields.js'
+import { type Dependency, type Verdict, verdict } from './verdict.js'
 
 const failure = /Failed$|Invalid$|^DependencyNotFound$|^ManagementConflict$/
 
-export function isConfigConnector(group: string): boolean {
-  return group.endsWith('.cnrm.cloud.google.com')
-}
-
-/** Undefined without a `Ready` condition. The operator's own kinds have none, and the general rules read them. */
+/** Undefined until it has reported. */
 export function configConnector(object: unknown): Verdict | undefined {
   const ready = conditionNamed(object, 'Ready')
-  if (!ready) return undefined
+  if (!ready) return operatorHealth(object)
   if (ready.holds) return citing('ready', ready)
   if (ready.reason === 'Unmanaged') return citing('suspended', ready)
   const found = citing(failure.test(ready.reason) ? 'failed' : 'progressing', ready)
   const dependency = ready.reason.startsWith('DependencyNot') ? dependencyIn(ready.message) : undefined
   return dependency ? { ...found, dependency } : found
+}
+
+/** `ConfigConnector` and `ConfigConnectorContext` have no conditions. */
+function operatorHealth(object: unknown): Verdict | undefined {
+  const healthy = fieldAt(object, 'status', 'healthy')
+  if (typeof healthy !== 'boolean') return undefined
+  const errors = listAt(object, 'status', 'errors').map((each) => textAt(each))
+  return healthy ? verdict('ready', 'Healthy') : verdict('failed', 'NotHealthy', errors.join('; ') || 'is not healthy')
 }
 
 /** Only the message names it: `reference KIND NAMESPACE/NAME is not found`, or `Secret NAMESPACE/NAME was not found`. */

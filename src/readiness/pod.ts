@@ -25,6 +25,12 @@ export function pod(object: unknown, now: number): Verdict {
     const detail = textAt(blocked, 'state', 'waiting', 'message') || reason
     return verdict('failed', codeOf(reason, 'ContainerFailed'), `container ${textAt(blocked, 'name')}: ${detail}`)
   }
+  // Between two back-offs a crash loop shows as an exit, and the verdict must not flap.
+  const crash = containers
+    .filter((each) => numberAt(each, 'restartCount'))
+    .map(exitOf)
+    .find(Boolean)
+  if (crash) return verdict('failed', 'CrashLoopBackOff', crash)
   const scheduled = conditionNamed(object, 'PodScheduled')
   if (scheduled?.holds === false) {
     const young = now - Date.parse(textAt(object, 'metadata', 'creationTimestamp')) < schedulingGrace

@@ -58,7 +58,9 @@ export function isKubernetesGroup(group: string): boolean {
   return kubernetesGroups.test(group)
 }
 
-export function isKnownSilent(group: string, kind: string): boolean {
+export function isKnownSilent(object: unknown, group: string, kind: string): boolean {
+  // Flux does not reconcile a repository of this type.
+  if (group === 'source.toolkit.fluxcd.io' && textAt(object, 'spec', 'type') === 'oci') return true
   return silent.has(group) || silent.has(`${group}/${kind}`) || silentInAnyGroup.test(kind)
 }
 

@@ -23,6 +23,10 @@ export function verdict(state: State, reason: string, message = ''): Verdict {
   return { state, reason, message }
 }
 
+export const notObserved = Object.freeze(
+  verdict('progressing', 'NotObserved', 'its controller has not seen the latest spec'),
+)
+
 /** Controllers write reasons in every style, and some write sentences. A sentence is no code, so it gets the fallback. */
 export function codeOf(reason: string, fallback: string): string {
   const parts = reason.length > 128 ? [] : reason.split(/[^A-Za-z0-9]+/).filter(Boolean)

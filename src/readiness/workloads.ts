@@ -1,7 +1,7 @@
 import { fieldAt } from '../kinds/object.js'
 import { citing, conditionNamed } from './conditions.js'
 import { countOf, numberAt, textAt } from './fields.js'
-import { type Verdict, verdict } from './verdict.js'
+import { notObserved, type Verdict, verdict } from './verdict.js'
 
 export function deployment(object: unknown): Verdict {
   const wanted = replicasOf(object)
@@ -42,7 +42,8 @@ function statefulUpdate(object: unknown, wanted: number): Verdict | undefined {
 
 export function daemonSet(object: unknown): Verdict {
   const wanted = numberAt(object, 'status', 'desiredNumberScheduled')
-  if (wanted === undefined) return notObserved
+  // The server starts it at zero of zero, which would read as done.
+  if (wanted === undefined || !countOf(object, 'observedGeneration')) return notObserved
   return (
     (updatesOnDelete(object) ? undefined : shortOf(object, 'updatedNumberScheduled', wanted, 'updated')) ??
     shortOf(object, 'numberAvailable', wanted, 'available') ??
@@ -77,10 +78,6 @@ export function job(object: unknown): Verdict {
     verdict('progressing', 'NotComplete', `has not finished: Pods are ${counts.join(', ')}`)
   )
 }
-
-export const notObserved = Object.freeze(
-  verdict('progressing', 'NotObserved', 'its controller has not seen the latest spec'),
-)
 
 function replicasOf(object: unknown): number {
   return numberAt(object, 'spec', 'replicas') ?? 1

@@ -1,0 +1,89 @@
+import { isRecord } from '../kinds/object.js'
+import { truthOf } from './conditions.js'
+import { type Evidence, runsToCompletion, type Subject, type Weight, weightOf } from './evidence.js'
+import { listAt, textAt } from './fields.js'
+import { codeOf } from './verdict.js'
+import { namesWork, type Tone, toneOfCode, toneOfMessage, wordsOf } from './vocabulary.js'
+
+/** A part of the status, and its path for messages. */
+export interface Part {
+  readonly path: string
+  readonly fields: Readonly<Record<string, unknown>>
+}
+
+const mainPhase = /^((current|overall|printable)?(phase|state|status)|health|compliant)$/i
+const anyPhase = /^(phase|state|status|health|compliant|result)$|(Phase|State|Status|Health)$/
+const flag = /^(ready|readyToUse|healthy|available|applied|synced|success|valid)$/
+const errorField = /^(errors?|(error|failure)(Description|Message|Msg|Reason)|validationErrors)$/
+
+/** Fields that record the past, or that mirror a spec or a cloud's own fields. */
+const notThePresent = /^(previous|last(?!Operation|Sync|Reconcil))|history|^atProvider$|^observedState$/i
+const maxDepth = 2
+
+/** Words that tell something only when they are the whole phase. */
+const wholePhases: readonly (readonly [RegExp, Tone])[] = [
+  [/^(enabled|exists|green|idle|listening|monitoring|present|registered|replicating|standby|up|watching)$/i, 'good'],
+  [/^(amber|orange|yellow)$/i, 'unmet'],
+  [/^red$/i, 'unwell'],
+]
+
+export function isMainPhase(field: string, value: unknown): boolean {
+  return mainPhase.test(field) && typeof value === 'string' && value !== ''
+}
+
+/** Phases and states, flags such as `ready`, and error fields. */
+export function fieldEvidence({ path, fields }: Part, { kind }: Subject): Evidence[] {
+  const detail = ['message', 'errorMessage', 'description', 'reason']
+    .map((field) => textAt(fields, field))
+    .find(Boolean)
+  return Object.entries(fields).flatMap(([field, value]): Evidence | [] => {
+    const truth = truthOf(value)
+    if (flag.test(field) && truth !== undefined) {
+      const reason = `${truth ? '' : 'Not'}${codeOf(field, 'Ready')}`
+      return { weight: truth ? 'partly' : 'unmet', reason, message: detail ?? `${path}.${field} is ${truth}` }
+    }
+    if (errorField.test(field)) {
+      const [first = value] = listAt(value)
+      const message = textAt(first) || textAt(first, 'message')
+      return message ? { weight: 'unwell', reason: 'ErrorReported', message } : []
+    }
+    if (!anyPhase.test(field) || notThePresent.test(field) || typeof value !== 'string' || !value) return []
+    const weight = weightOfPhase(value, kind, path === 'status' && mainPhase.test(field))
+    const message = `${path}.${field} is ${value}${detail ? `: ${detail}` : ''}`
+    return weight ? { weight, reason: codeOf(value, 'PhaseReported'), message } : []
+  })
+}
+
+/** For a status that is nothing but prose. */
+export function messageEvidence(fields: unknown): Evidence[] {
+  const message = textAt(fields, 'message') || textAt(fields, 'reason')
+  const weight = weightOf(toneOfMessage(message))
+  return weight ? [{ weight, reason: 'MessageReported', message }] : []
+}
+
+function weightOfPhase(phase: string, kind: string, main: boolean): Weight | undefined {
+  const whole = wholePhases.find(([words]) => words.test(phase))?.[1]
+  const tone = whole ?? toneOfCode(phase)
+  if (!whole && (tone === undefined || tone === 'good') && namesWork(phase)) return 'unmet'
+  if (tone === 'good') {
+    return runsToCompletion(kind) && wordsOf(phase).at(-1) === 'running' ? 'busy' : main ? 'achieved' : 'partly'
+  }
+  // As a phase, `Missing` is where everything starts.
+  if (tone === 'absent') return 'unmet'
+  if (main) return weightOf(tone) ?? 'unclear'
+  // One stopped or departing part does not stop the whole.
+  return tone === 'paused' || tone === 'leaving' ? undefined : weightOf(tone)
+}
+
+/** The objects within a status, such as a route's `parents`. */
+export function partsOf({ path, fields }: Part, depth = 1): Part[] {
+  const parts = Object.entries(fields)
+    .filter(([field]) => field !== 'conditions' && !notThePresent.test(field))
+    .flatMap(([field, value]) =>
+      Array.isArray(value)
+        ? value.map((each, index) => ({ path: `${path}.${field}[${index}]`, fields: each }))
+        : { path: `${path}.${field}`, fields: value },
+    )
+    .filter((part): part is Part => isRecord(part.fields))
+  return depth < maxDepth ? [...parts, ...parts.flatMap((part) => partsOf(part, depth + 1))] : parts
+}

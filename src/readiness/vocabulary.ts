@@ -1,0 +1,118 @@
+/** What a word says about the thing that it describes. */
+export type Tone =
+  | 'broken' // an attempt has failed
+  | 'unwell' // something is wrong, which may be part of starting up
+  | 'absent'
+  | 'waiting'
+  | 'busy'
+  | 'unmet' // a good word, negated
+  | 'paused'
+  | 'leaving'
+  | 'off' // switched off on purpose
+  | 'good'
+
+const lexicon: Readonly<Record<Tone, string>> = {
+  broken: `abort aborted bad broken canceled cancelled cannot corrupt corrupted crash crashed crashing crashloop
+    critical dead declined denied err error errored errors evicted exceeded exception exhausted expired fail failed
+    failing failure failures fatal fault faulted forbidden illegal incompatible incorrect invalid killed malformed
+    misconfiguration misconfigured panic refused rejected revoked stalled stuck terminal timeout unable unauthenticated
+    unauthorized unrecoverable unsatisfiable unsuccessful unsupported violation wrong`,
+  unwell: `backoff conflict conflicted conflicts damaged degraded disconnected down duplicate fallback impaired
+    inaccessible insufficient lost mismatch noncompliant offline orphan orphaned problem unexpected unexpectedly
+    unhealthy unreachable unresolved unschedulable unstable warn warning`,
+  absent: 'missing',
+  waiting: 'await awaiting pending queued wait waiting yet',
+  busy: `applying bootstrapping building configuring creating deploying initialising initializing inprogress installing
+    issuing migrating preparing processing progress progressing provisioning reconciling recovering resizing restarting
+    restoring retrying rolling scaling starting syncing updating upgrading`,
+  unmet: 'incomplete outdated partial partially unavailable unready unsynced',
+  paused: 'halted hibernated hibernating hibernation paused stopped suspended',
+  leaving: 'deleting destroying terminating uninstalling',
+  off: 'disabled skipped',
+  good: `accepted activated active admitted alive applied approved attached authenticated available bootstrapped bound
+    complete completed compliant configured connected created deployed done enforced established finished generated
+    healthy initialized installed issued latest live normal ok online operational passed processed programmed promoted
+    provisioned published reachable ready reconciled released resolved running served serving stable succeed succeeded
+    success successful successfully synced synchronised synchronized updated uptodate valid validated verified`,
+}
+
+/** What these mean after a negation. Any other good word, negated, has merely not happened yet. */
+const negated: Readonly<Partial<Record<Tone, string>>> = {
+  broken: 'able allowed authorized could permitted satisfiable supported valid',
+  unwell: 'compliant match reachable',
+  absent: 'exist exists found such',
+  off: 'enabled needed requested required',
+}
+
+/** Phrases that mean something other than their words, and the word that each stands for. */
+const idioms: readonly (readonly [RegExp, string])[] = [
+  [/\bup to date\b/g, 'uptodate'],
+  [/\bin sync\b/g, 'synced'],
+  [/\bout of (sync|date)\b/g, 'outdated'],
+  [/\btimed ?out\b/g, 'timeout'],
+  [/\bback off\b/g, 'backoff'],
+  [/\b(limit|quota) reached\b/g, 'exceeded'],
+  [/\balready (exists|in use)\b/g, 'conflict'],
+  [/\b(scal(e|ed|ing)|shut(ting)?) down\b|\bfailing over\b/g, 'inprogress'],
+  [/\b(could|can) (not|t)\b|\bcouldn ?t\b/g, 'cannot'],
+  [/n t\b/g, ' not'],
+]
+
+const negations: ReadonlySet<string> = new Set(['no', 'non', 'not', 'never', 'without'])
+const tones = indexOf(lexicon)
+const negatedTones = indexOf(negated)
+
+/** A long text is judged by its beginning. */
+const maxLength = 300
+
+function indexOf(lists: Readonly<Partial<Record<Tone, string>>>): ReadonlyMap<string, Tone> {
+  return new Map(
+    Object.entries(lists).flatMap(([tone, words]) => words.split(/\s+/).map((word) => [word, tone as Tone] as const)),
+  )
+}
+
+/** The lower-case words of `HTTPRouteNotReady`, `HEALTH_OK` or a sentence. */
+export function wordsOf(text: string): readonly string[] {
+  const words = text.slice(0, maxLength).match(/[A-Z]+(?![a-z])|[A-Z]?[a-z]+/g) ?? []
+  return idioms.reduce((result, [idiom, word]) => result.replace(idiom, word), words.join(' ').toLowerCase()).split(' ')
+}
+
+/** Word by word. A negation reaches two words, as in `NoPodsReady`. */
+function tonesOf(text: string): readonly (Tone | undefined)[] {
+  return wordsOf(text).map((word, position, words) => {
+    const tone = tones.get(word)
+    if (!words.slice(Math.max(0, position - 2), position).some((each) => negations.has(each))) return tone
+    if (negatedTones.has(word)) return negatedTones.get(word)
+    if (tone === 'good') return 'unmet'
+    if (tone === 'broken' || tone === 'unwell') return 'good'
+    return tone === 'waiting' ? tone : undefined
+  })
+}
+
+/**
+ * The tone of a reason or a phase. Its last telling word decides, as in `ProvisioningSucceeded`, unless an earlier one
+ * takes that back, as in `FailedProvisioning` and `WaitingForReady`.
+ */
+export function toneOfCode(code: string): Tone | undefined {
+  const found = tonesOf(code)
+  const overruling = (['broken', 'waiting', 'unwell', 'absent', 'unmet'] as const).find((tone) => found.includes(tone))
+  return overruling ?? found.findLast(Boolean)
+}
+
+/** The tone of a condition's type when it is True. The last word is the claim, as in `ConflictsResolved`. */
+export function toneOfType(type: string): Tone | undefined {
+  const found = tonesOf(type)
+  return found.at(-1) === 'good' && !found.includes('unmet') ? 'good' : toneOfCode(type)
+}
+
+/** The first word of trouble or of work decides. Quoted text and names such as `error-pages` are not the controller's. */
+export function toneOfMessage(message: string): Tone | undefined {
+  const prose = message.slice(0, maxLength).replace(/"[^"]*"|(?<!\w)'[^']*'|\w+(?:[-./_]\w+)+/g, ' ')
+  return tonesOf(prose).find((tone) => tone && ['broken', 'unwell', 'absent', 'waiting', 'busy'].includes(tone))
+}
+
+/** A code that opens with a present participle names work in hand, whatever the verb: `UnpackingPackage`. */
+export function namesWork(code: string): boolean {
+  const [first = '', second] = wordsOf(code)
+  return first === 'running' ? second !== undefined && !tones.has(second) : first.endsWith('ing') && !tones.has(first)
+}
