@@ -1,0 +1,43 @@
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { pathToFileURL } from 'node:url'
+import { expect, onTestFinished, test } from 'vitest'
+import { root, trimtab } from '../support/cli.js'
+import { folderWith } from '../support/processes.js'
+
+// The command imported this class long before the file does, so a second copy would show as a second class.
+const source = `
+  import { operator } from 'trimtab'
+  import { ApiError } from 'trimtab/client'
+  import { z } from 'zod'
+  const own = process.getBuiltinModule('module').createRequire('${pathToFileURL(root)}')('./dist/client/errors.js')
+  export default operator(z.string().parse(own.ApiError === ApiError ? 'same' : 'other'), [])`
+
+const esm = { 'package.json': '{ "type": "module" }' }
+const otherCopy = {
+  'node_modules/trimtab/package.json':
+    '{ "type": "module", "exports": { ".": "./index.js", "./client": "./index.js" } }',
+  'node_modules/trimtab/index.js':
+    "export class ApiError {}\nexport const operator = () => { throw new Error('other copy') }",
+  'node_modules/zod/package.json': '{ "type": "module", "exports": "./index.js" }',
+  'node_modules/zod/index.js': 'export const z = { string: () => ({ parse: String }) }',
+}
+
+async function expectSameCopy(file) {
+  const { stdout, stderr } = await trimtab(['manifests', file, '--only=namespace'])
+  expect(stderr).toBe('')
+  expect(stdout).toContain('name: same-system')
+}
+
+test.for(['ts', 'js'])('a .%s file gets the running copy of Trimtab', async (extension) => {
+  const name = `operator.${extension}`
+  for (const files of [{}, esm, { ...esm, ...otherCopy }]) {
+    await expectSameCopy(join(folderWith({ ...files, [name]: source }), name))
+  }
+  // Git ignores this folder of the checkout.
+  mkdirSync(join(root, 'coverage'), { recursive: true })
+  const inside = mkdtempSync(join(root, 'coverage/load-'))
+  onTestFinished(() => rmSync(inside, { recursive: true }))
+  writeFileSync(join(inside, name), source)
+  await expectSameCopy(join(inside, name))
+})
