@@ -5,12 +5,17 @@ export class UsageError extends Error {
   override readonly name = 'UsageError'
 }
 
+/** Under npm, one Ctrl-C arrives twice: from the terminal, and passed on. */
+const echoMs = 1000
+
 /** Aborts at the first SIGINT or SIGTERM. A second one ends the process at once. */
 export function interruption(): AbortSignal {
   const interrupted = new AbortController()
+  let firstAt: number | undefined
   for (const name of ['SIGINT', 'SIGTERM'] as const) {
     process.on(name, () => {
-      if (interrupted.signal.aborted) process.exit(exitCodes.failed)
+      firstAt ??= performance.now()
+      if (performance.now() - firstAt > echoMs) process.exit(exitCodes.failed)
       interrupted.abort(new Error(`Stopped by ${name}`))
     })
   }

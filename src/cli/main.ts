@@ -4,6 +4,7 @@ import { ConfigError, ConnectionError, messageOf } from '../client/errors.js'
 import { printable } from '../manager/logger.js'
 import { SchemaError } from '../manifests/schema-error.js'
 import { InputError } from '../wait/input-error.js'
+import { addDevCommand } from './dev.js'
 import { exitCodes, UsageError } from './exit.js'
 import { ownPackage } from './load-operator.js'
 import { addManifestsCommand } from './manifests.js'
@@ -14,7 +15,7 @@ const program = new Command('trimtab')
   .version(ownPackage.version)
   .exitOverride()
 
-for (const add of [addRunCommand, addManifestsCommand]) add(program)
+for (const add of [addDevCommand, addRunCommand, addManifestsCommand]) add(program)
 
 // A reader such as `head` may close the pipe early.
 process.stdout.on('error', () => {})

@@ -96,10 +96,10 @@ export class ClusterAccess {
     return run(operator, { env: {}, connection: via?.route(connection) ?? connection, ...options })
   }
 
-  /** A connection with a token of the service account, good for a day. */
+  /** A connection with a token of the service account, good for a year. */
   async asServiceAccount(account: Address): Promise<Connection> {
     const path = resourcePath(ServiceAccount, { ...account, subresource: 'token' })
-    const body = { spec: { expirationSeconds: 86_400 } }
+    const body = { spec: { expirationSeconds: 365 * 86_400 } }
     const { status } = await this.client.request<{ status: { token: string } }>({ method: 'POST', path, body })
     const { server, ca } = this.client.connection
     return { server, ca, token: status.token }

@@ -1,0 +1,24 @@
+import { dirname } from 'node:path'
+import type { ClusterAddress } from '../../testing/cluster-access.js'
+import type { DevSetUp } from './hook.js'
+
+const quoted = (text: string): string => (/^[\w/.:@%+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`)
+
+/** How to reach the cluster from another terminal, and what to do there. */
+export function invitation(
+  { kubeconfig, binaries }: ClusterAddress,
+  thingsToTry: NonNullable<DevSetUp['thingsToTry']>,
+  reloadedFile: string | undefined,
+): string {
+  const folders = [...new Set([binaries.helm, binaries.kubectl].map((path) => dirname(path)))]
+  return [
+    '',
+    'In another terminal:',
+    `  export KUBECONFIG=${quoted(kubeconfig)}`,
+    `  export PATH=${quoted(folders.join(':'))}:"$PATH"`,
+    ...thingsToTry.flatMap(([what, command]) => ['', `  # ${what}`, `  ${command}`]),
+    '',
+    ...(reloadedFile ? [`Saving ${reloadedFile}, or a file that it imports, reloads the operator.`] : []),
+    'Ctrl-C stops the cluster and removes it.',
+  ].join('\n')
+}

@@ -1,0 +1,84 @@
+import { Console } from 'node:console'
+import { Writable } from 'node:stream'
+import { styleText } from 'node:util'
+import { createLogUpdate } from 'log-update'
+import { printable } from '../../manager/logger.js'
+import type { Row } from './board.js'
+
+const marks = {
+  ready: ['✔', 'green'],
+  progressing: ['…', 'yellow'],
+  failed: ['✖', 'red'],
+  suspended: ['‖', 'gray'],
+  terminating: ['↓', 'gray'],
+} as const
+
+/** On a terminal, lines scroll above a live tree. Elsewhere each change is a line. */
+export class Screen {
+  readonly #stream: NodeJS.WriteStream
+  readonly #live: ReturnType<typeof createLogUpdate> | undefined
+  #rows: readonly Row[] = []
+  #closed = false
+
+  constructor(stream: NodeJS.WriteStream) {
+    this.#stream = stream
+    if (!stream.isTTY || process.env.TERM === 'dumb') return
+    this.#live = createLogUpdate(stream, { showCursor: true })
+    // An author's console.log would otherwise be drawn over.
+    globalThis.console = new Console(new Writable({ write: (chunk, _, done) => done(void this.write(String(chunk))) }))
+  }
+
+  get isTTY(): boolean {
+    return this.#live !== undefined
+  }
+
+  say(text: string): void {
+    this.write(`${text.split('\n').map(printable).join('\n')}\n`)
+  }
+
+  /** For whole lines that are safe to print as they are. */
+  write(lines: string): void {
+    if (!this.#closed) this.#live?.clear()
+    this.#stream.write(lines)
+    this.#draw()
+  }
+
+  show(rows: readonly Row[]): void {
+    if (this.#closed) return
+    const before = new Map(this.#rows.map((row) => [row.uid, row]))
+    this.#rows = rows
+    this.#draw()
+    if (this.#live) return
+    for (const row of rows) {
+      const earlier = before.get(row.uid)
+      before.delete(row.uid)
+      if (!earlier || lineOf(earlier) !== lineOf(row)) this.say(lineOf(row))
+    }
+    for (const { title } of before.values()) this.say(`${title}: gone`)
+  }
+
+  /** Leaves the last tree standing. Later lines go below it. */
+  close(): void {
+    this.#closed = true
+    this.#live?.done()
+  }
+
+  #draw(): void {
+    if (!this.#live || this.#closed) return
+    const width = this.#rows.reduce((most, { branches, title }) => Math.max(most, branches.length + title.length), 0)
+    const paint: typeof styleText = (colour, text) => (process.env.NO_COLOR ? text : styleText(colour, text))
+    const lines = this.#rows.map(({ branches, title, state, message }) => {
+      const [mark, colour] = marks[state]
+      const name = printable(title).padEnd(width - branches.length)
+      // A failure is worth wrapping. Anything else keeps to its line, so that the tree holds still.
+      const room = state === 'failed' ? 1000 : Math.max(0, (this.#stream.columns || 80) - width - 18)
+      return `${branches}${paint(colour, mark)} ${name}  ${paint(colour, state.padEnd(11))}  ${paint('gray', printable(message).slice(0, room))}`
+    })
+    if (lines.length > 0) this.#live(`\n${lines.join('\n')}`)
+    else this.#live.clear()
+  }
+}
+
+function lineOf({ title, state, message }: Row): string {
+  return `${title}: ${state}${message && `: ${message.replaceAll('\n', ' ')}`}`
+}

@@ -1,0 +1,157 @@
+import { messageOf } from '../../client/errors.js'
+import { pause, untilAborted } from '../../client/waiting.js'
+import type { Operator } from '../../controller/operator.js'
+import type { Manifest } from '../../kinds/object.js'
+import { createLogger, type LogLevel } from '../../manager/logger.js'
+import { type ClusterOptions, type LocalCluster, startCluster } from '../../testing/cluster.js'
+import { readManifests } from '../../wait/files/read.js'
+import type { OperatorFlags } from '../bundled-operators.js'
+import { exitCodes } from '../exit.js'
+import { bundledNamed, loadOperator } from '../load-operator.js'
+import { applyInOrder } from './apply.js'
+import { Board } from './board.js'
+import { invitation } from './invitation.js'
+import { Reloader } from './reloader.js'
+import { Screen } from './screen.js'
+
+export interface DevFlags extends OperatorFlags {
+  readonly filename?: readonly string[]
+  readonly once?: boolean
+  readonly timeout?: number
+  readonly namespace?: string
+  readonly asAdmin?: boolean
+  readonly assets?: string
+  readonly logLevel?: LogLevel
+}
+
+interface Session {
+  readonly flags: DevFlags
+  readonly signal: AbortSignal
+  readonly screen: Screen
+  onStop(stop: () => unknown): void
+}
+
+const defaultTimeoutMs = 600_000
+
+/** The whole life of `trimtab dev`. Resolves with the exit code, once all that it started has stopped. */
+export async function develop(name: string, flags: DevFlags, signal: AbortSignal): Promise<number> {
+  const screen = new Screen(process.stdout)
+  const stops: (() => unknown)[] = []
+  try {
+    return await work(name, { flags, signal, screen, onStop: (stop) => void stops.push(stop) })
+  } catch (error) {
+    if (!signal.aborted) throw error
+    return flags.once ? exitCodes.failed : exitCodes.done
+  } finally {
+    screen.close()
+    for (const stop of stops.reverse()) {
+      await Promise.resolve()
+        .then(stop)
+        .catch((error: unknown) => screen.say(`While stopping: ${messageOf(error)}`))
+    }
+  }
+}
+
+async function work(name: string, session: Session): Promise<number> {
+  const { flags, signal, screen, onStop } = session
+  const say = (text: string): void => screen.say(text)
+  const bundled = bundledNamed(name)
+  const hook = await bundled?.dev?.()
+  const reloader = bundled || flags.once ? undefined : new Reloader(name)
+  const example = !flags.filename && hook !== undefined
+  // Bad input is refused before anything starts.
+  const declared = await (reloader?.load() ?? loadOperator(name, flags, 'declare'))
+  const files: Manifest[] = await untilAborted(readManifests(flags.filename ?? hook?.exampleFiles ?? []), signal)
+
+  say('Starting a local cluster. The control plane is real; Pods are simulated, and no container runs.')
+  const cluster = await ownCluster(session, { crdsOf: [declared] })
+  // The operator's temporary files then go with the cluster's, however this process ends.
+  process.env.TMPDIR = cluster.address.directory
+  const { namespace = declared.namespace, asAdmin } = flags
+  await cluster.install(declared, { namespace })
+  const context = { cluster, flags, namespace, example, say, onStop }
+  const setUp = await hook?.setUp({ ...context, startCluster: (options) => ownCluster(session, options) })
+
+  const log = await createLogger({
+    level: flags.logLevel ?? (bundled ? 'warn' : 'info'),
+    format: 'text',
+    stream: screen,
+  })
+  for (const event of ['unhandledRejection', 'uncaughtException']) {
+    process.on(event, (error: Error | undefined) =>
+      log.error(`Nobody caught this: ${messageOf(error)}`, { stack: error?.stack }),
+    )
+  }
+  const board = new Board(cluster.client, (rows) => screen.show(rows))
+  onStop(() => board.close())
+  const start = (operator: Operator): ReturnType<LocalCluster['run']> => {
+    board.follow(operator, hook?.shows)
+    return cluster.run(operator, { namespace, asAdmin, log, gracePeriod: '1s' })
+  }
+  let running = await start(bundled ? await loadOperator(name, { ...flags, ...setUp?.flags }, 'run') : declared)
+  onStop(() => running.stop())
+  say(`Running operator ${declared.name} ${asAdmin ? 'as an administrator' : 'under its generated role'}.`)
+
+  await board.expect(await untilAborted(applyInOrder(cluster, [...files, ...(setUp?.manifests ?? [])]), signal))
+  const verdict = (): Promise<number> => report(board, () => running.problems(), session)
+  if (flags.once) return verdict()
+  // The example is meant to be watched first. With files of their own, users need the cluster at once.
+  if (example) await verdict()
+  if (reloader) {
+    onStop(
+      reloader.watch(say, async (operator) => {
+        await cluster.install(operator, { namespace })
+        await running.stop()
+        running = await start(operator)
+      }),
+    )
+  }
+  say(invitation(cluster.address, setUp?.thingsToTry ?? [], reloader && name))
+  if (!example) await verdict()
+  while (!signal.aborted) await pause(2 ** 30, signal)
+  return exitCodes.done
+}
+
+async function ownCluster(
+  { flags, signal, screen, onStop }: Session,
+  options: ClusterOptions = {},
+): Promise<LocalCluster> {
+  const cluster = await startCluster({
+    assets: flags.assets,
+    signal,
+    onProgress: (line) => screen.say(line),
+    ...options,
+  })
+  onStop(cluster.stop)
+  return cluster
+}
+
+/** A failure counts once it has lasted this long, since objects that are applied together settle in any order. */
+const failureGraceMs = 3000
+
+async function report(
+  board: Board,
+  operatorProblems: () => string[],
+  { flags, signal, screen }: Session,
+): Promise<number> {
+  const { timeout = defaultTimeoutMs } = flags
+  const began = performance.now()
+  let soundAt = began
+  for (;;) {
+    signal.throwIfAborted()
+    const behind = board.behind()
+    const problems = board.expectsNothing ? operatorProblems() : behind.map(({ text }) => text)
+    const now = performance.now()
+    if (!behind.some(({ failed }) => failed)) soundAt = now
+    const conclude = (headline: string, code: number): number => {
+      board.flush()
+      if (flags.once) screen.close()
+      screen.say([headline, ...problems].join('\n  '))
+      return code
+    }
+    if (problems.length === 0) return conclude(`Ready after ${((now - began) / 1000).toFixed(1)} s.`, exitCodes.done)
+    if (now - soundAt >= failureGraceMs) return conclude('Failed:', exitCodes.failed)
+    if (now - began >= timeout) return conclude(`Not ready after ${timeout / 1000} s:`, exitCodes.timedOut)
+    await pause(100, signal)
+  }
+}

@@ -1,0 +1,126 @@
+import { execFile } from 'node:child_process'
+import { mkdirSync, renameSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { promisify } from 'node:util'
+import { connect } from 'trimtab/client'
+import { ConfigMap } from 'trimtab/kinds'
+import { eventually } from 'trimtab/testing'
+import { expect, test } from 'vitest'
+import { spawnTrimtab } from '../support/cli.js'
+import { folderWith, leftIn } from '../support/processes.js'
+
+const project = {
+  'package.json': '{ "type": "module" }',
+  'lib/word.js': "export const word = 'one'",
+  'lib/text.ts': "import { word } from './word.js'\nexport const text: string = word",
+  'operator.ts': `
+    import { controller, operator, ready, resource, stalled, waiting } from 'trimtab'
+    import { ConfigMap, Secret } from 'trimtab/kinds'
+    import { z } from 'zod'
+    import { text } from './lib/text.js'
+    const Note = resource('dev.example.com/v1', 'Note', { spec: z.object({ mood: z.string() }), conditions: ['Written'] })
+    export default operator('notes', [controller(Note, {
+      condition: 'Written',
+      owns: [ConfigMap],
+      async reconcile({ metadata, spec }, { apply, client }) {
+        if (spec.mood === 'bad') return stalled('Bad', 'no \\u001b[2J good')
+        if (spec.mood === 'slow') return waiting('Slow', 'later')
+        const secrets = await client.list(Secret).then(() => 'readable', (error) => String(error.code))
+        await apply(ConfigMap, metadata.name, { data: { text, secrets } })
+        return ready()
+      },
+    })])`,
+}
+const note = (mood) =>
+  JSON.stringify({ apiVersion: 'dev.example.com/v1', kind: 'Note', metadata: { name: 'a' }, spec: { mood } })
+
+function dev(args, input, cwd = folderWith(project)) {
+  const temporary = folderWith()
+  const running = spawnTrimtab(['dev', ...args], { cwd, input, env: { TMPDIR: temporary } })
+  const until = (text) =>
+    eventually(() => expect(running.output.stdout + running.output.stderr).toContain(text), { timeout: '150s' })
+  return { ...running, cwd, temporary, until }
+}
+
+test('runs a file under its role, reloads it on any save, and leaves nothing after SIGTERM', async () => {
+  const { child, exited, output, cwd, temporary, until } = dev(['operator.ts', '-f', '-'], note('fine'))
+  await until('Ready after')
+  expect(output.stdout).toMatch(/Pods are simulated.*Note default\/a: ready/s)
+  const client = await connect({ kubeconfig: /export KUBECONFIG=(.*)/.exec(output.stdout)[1], env: {} })
+  const untilText = (text) =>
+    eventually(async () => expect((await client.get(ConfigMap, 'a')).data).toEqual({ text, secrets: '403' }))
+  await untilText('one')
+
+  writeFileSync(join(cwd, 'lib/word.js~'), "export const word = 'two'")
+  renameSync(join(cwd, 'lib/word.js~'), join(cwd, 'lib/word.js'))
+  await untilText('two')
+
+  mkdirSync(join(cwd, 'new'))
+  writeFileSync(join(cwd, 'new/part.ts'), 'export const text = = 3')
+  writeFileSync(join(cwd, 'lib/text.ts'), "export { text } from '../new/part.js'")
+  await until('The cluster is kept')
+  expect(output.stdout).toContain('part.ts:1')
+  await client.delete(ConfigMap, 'a')
+  await untilText('two')
+  writeFileSync(join(cwd, 'new/part.ts'), "export const text = 'three'")
+  await untilText('three')
+
+  client.close()
+  child.kill('SIGTERM')
+  expect((await exited).code).toBe(0)
+  expect(leftIn(temporary)).toEqual([])
+})
+
+test.for([
+  ['bad', [], 1, 'Failed:\n  Note default/a: Written: no \\u001b[2J good'],
+  ['slow', ['--timeout=1s'], 3, 'Not ready after 1 s:\n  Note default/a'],
+  [7, [], 2, 'standard input:1: Note a is refused'],
+])('--once with a mood of %s exits with the verdict', async ([mood, flags, code, text]) => {
+  const { exited, temporary } = dev(['operator.ts', '--once', '-f', '-', ...flags], note(mood))
+  const result = await exited
+  expect(result.stdout + result.stderr).toContain(text)
+  expect(result.code).toBe(code)
+  expect(leftIn(temporary)).toEqual([])
+})
+
+test('refuses a bad file before it starts anything', async () => {
+  const { exited } = dev(['operator.ts', '-f', 'absent.yaml'])
+  expect(await exited).toMatchObject({
+    code: 2,
+    stdout: '',
+    stderr: expect.stringContaining('absent.yaml: no such file'),
+  })
+})
+
+test('Ctrl-C during the start leaves nothing, though npm passes it on a second time', async () => {
+  const { child, exited, temporary } = dev(['operator.ts'])
+  await eventually(() => leftIn(temporary).some((line) => line.includes('kube-apiserver')))
+  child.kill('SIGINT')
+  child.kill('SIGINT')
+  expect((await exited).code).toBe(0)
+  expect(leftIn(temporary)).toEqual([])
+})
+
+test('the example becomes ready, and the things to try work as printed', async () => {
+  const { child, exited, output, temporary, until } = dev([])
+  await until('Ctrl-C stops')
+  expect(output.stdout).toMatch(/main-database: ready.*main-api: ready.*main-frontend: ready.*Ready after/s)
+  const lines = output.stdout.slice(output.stdout.indexOf('In another terminal')).match(/^ {2}[^#\n].*/gm)
+  const [exports, [list, upgrade, broken, remove]] = [lines.slice(0, 2), lines.slice(2)]
+  const env = { PATH: process.env.PATH, HOME: folderWith() }
+  const shell = async (line) =>
+    (await promisify(execFile)('sh', ['-ec', [...exports, line].join('\n')], { env })).stdout
+
+  expect(await shell(list)).toMatch(/frontend\s+web\s+1\s.*deployed/)
+  await shell(upgrade)
+  await eventually(
+    async () => (await shell('kubectl get deployment api -n web -o jsonpath={.status.readyReplicas}')) === '3',
+  )
+  await shell(broken)
+  await until('main-worker: failed')
+  await shell(remove)
+  await until('Platform main: gone')
+  child.kill('SIGINT')
+  expect((await exited).code).toBe(0)
+  expect(leftIn(temporary)).toEqual([])
+})
