@@ -1,6 +1,9 @@
 // Compiles src/ to a fresh dist/, so that a removed source file leaves no stale output in the package.
 import { spawnSync } from 'node:child_process'
-import { chmodSync, rmSync } from 'node:fs'
+import { chmodSync, existsSync, rmSync } from 'node:fs'
+
+// `npm pack` in a fresh clone comes here first.
+if (!existsSync('node_modules/typescript')) await import('./install.js')
 
 rmSync('dist', { recursive: true, force: true })
 const { status } = spawnSync('tsc', { stdio: 'inherit', shell: true })

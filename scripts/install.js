@@ -5,6 +5,8 @@ import { statSync } from 'node:fs'
 const modifiedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0
 
 if (modifiedAt('node_modules/.package-lock.json') < modifiedAt('package-lock.json')) {
-  const { status } = spawnSync('npm ci --ignore-scripts --include=dev', { stdio: 'inherit', shell: true })
-  process.exit(status ?? 1)
+  // `npm pack --dry-run --json` hands its flags down, and owns standard output.
+  const command = 'npm ci --ignore-scripts --include=dev --no-audit --no-fund --dry-run=false'
+  const { status } = spawnSync(command, { stdio: ['ignore', 2, 2], shell: true })
+  if (status !== 0) process.exit(status ?? 1)
 }

@@ -25,5 +25,6 @@ export const bundledOperators: Readonly<Record<string, BundledOperator>> = {
       return platformOperator(platformOptionsOf(flags))
     },
     runArguments: ['platform'],
+    dev: async () => (await import('./dev/platform.js')).platformHook,
   },
 }
