@@ -27,7 +27,7 @@ export class Cache {
     this.#options = options
   }
 
-  /** Call `hold` on the result in the same tick. */
+  /** Call `hold` on the result in the same tick, or it closes. */
   informer<T extends KubeObject>(kind: Kind<T>, requested: WatchOptions<T> = {}): Informer<T> {
     const options = kind.namespaced ? requested : { ...requested, namespace: undefined }
     const groupId = groupOf(kind, options.fields?.['metadata.name'])
@@ -48,7 +48,14 @@ export class Cache {
       },
     })
     this.#informers.set(groupId, group.set(id, informer as unknown as Informer))
+    queueMicrotask(() => informer.held || informer.close())
     return informer
+  }
+
+  /** Takes in an object that was read live, so that no later read from an informer shows an earlier state. */
+  learn(kind: Kind, object: KubeObject): void {
+    const { name, namespace } = object.metadata
+    this.#record({ kind, name, namespace, result: 'stored', object })
   }
 
   informers(): Informer[] {

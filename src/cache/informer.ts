@@ -74,6 +74,10 @@ export class Informer<T extends KubeObject = KubeObject> {
     return this.#synced
   }
 
+  get held(): boolean {
+    return this.#listeners.size > 0
+  }
+
   get msSinceContact(): number {
     return performance.now() - this.#lastContact
   }

@@ -137,7 +137,7 @@ async function claim(pass: Pass, reach: Reach, kind: Kind, live: KubeObject, { a
 
 /** If the refusal means only that the cache was behind, gives the object as it really is. Otherwise throws it. */
 async function afterRefusal(
-  { client }: Reach,
+  { client, cache }: Reach,
   kind: Kind,
   address: Address,
   assumed: KubeObject | undefined,
@@ -147,7 +147,8 @@ async function afterRefusal(
   if (!mayRetry || !hasCode(error, 404, 409, 422)) throw error
   const live = await client.find(kind, address)
   if (!isConflict(error) && live?.metadata.uid === assumed?.metadata.uid) throw error
-  return live && deepFreeze(live)
+  if (live) cache.learn(kind, live)
+  return live
 }
 
 function rememberNormalised({ memory }: Pass, id: string, desired: Child, applied: KubeObject): void {

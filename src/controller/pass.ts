@@ -117,6 +117,16 @@ export class Pass {
     return { cache, kubeconfig, client: cache.client.with({ ...this.#scope, signal: this.signal }) }
   }
 
+  /** The object as the server has it now. A successor of the same name does not count. */
+  async reread(client: Client = this.local.client): Promise<KubeObject | undefined> {
+    const { root } = this.term.controller
+    const live = await client.find(root, this.object.metadata)
+    if (live?.metadata.uid !== this.object.metadata.uid) return undefined
+    // It may hold a write whose answer was lost, which the next pass must see.
+    this.local.cache.learn(root, live)
+    return live
+  }
+
   /** Where a reference points, with the namespace filled in or dropped as the kind requires. */
   address(kind: Kind, ref: Ref, namespace?: string): Address {
     const given: Address = typeof ref === 'string' ? { name: ref } : ref

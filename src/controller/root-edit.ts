@@ -27,13 +27,9 @@ export function editRoot(
 ): Promise<KubeObject | undefined> {
   const { controller, runtime } = pass.term
   const { metadata } = pass.object
-  const reread = async (): Promise<KubeObject | undefined> => {
-    const live = await client.find(controller.root, metadata)
-    return live?.metadata.uid === metadata.uid ? live : undefined
-  }
   // Taking turns with this process's other controllers means that only strangers can cause a conflict.
   return runtime.locks.exclusively(metadata.uid, async () => {
-    for (let current = pass.latest(), attempt = 1; current; current = await reread(), attempt++) {
+    for (let current = pass.latest(), attempt = 1; current; current = await pass.reread(client), attempt++) {
       const operations = edit(current)
       if (operations.length === 0) return current
       const lock = { op: 'replace', path: '/metadata/resourceVersion', value: current.metadata.resourceVersion }

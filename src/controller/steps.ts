@@ -94,10 +94,8 @@ async function cleanUp(pass: Pass): Promise<Outcome<object> | undefined> {
 
 /** Leaving a filtered watch looks the same as going, so only the server's word that it is gone starts a cleanup. */
 async function cleanUpVanished(pass: Pass): Promise<Outcome<object> | undefined> {
-  const { metadata } = pass.object
   try {
-    const live = await pass.local.client.find(pass.term.controller.root, metadata)
-    return live?.metadata.uid === metadata.uid ? forgive(pass) : await cleanUp(pass)
+    return (await pass.reread()) ? forgive(pass) : await cleanUp(pass)
   } catch (error) {
     if (isNotServed(error)) return forgive(pass)
     throw error
