@@ -3,14 +3,15 @@ import type { Ref } from '../client/requests.js'
 import { Secret } from '../kinds/built-in.js'
 import { type Kind, kindId } from '../kinds/kind.js'
 import { type Address, type Draft, deepFreeze, type KubeObject, keyOf } from '../kinds/object.js'
-import { childInformers } from './children.js'
+import { assertWatched, servingInformers } from './children.js'
 import type { ChildOptions } from './context.js'
 import { tracksChildrenOnOwner } from './declaration.js'
 import { firstUnmet, pathsDigest, valuesDigest } from './differences.js'
 import { addFinalizer } from './finalizer.js'
+import { childId } from './kept.js'
 import * as ownership from './ownership.js'
-import type { Pass, Reach } from './pass.js'
-import { keptId, notePlace, placeOf } from './places.js'
+import { type Pass, type Reach, Withdrawn } from './pass.js'
+import { notePlace, placeOf } from './places.js'
 import { get } from './reads.js'
 
 type Child = Draft<KubeObject>
@@ -30,16 +31,21 @@ export async function apply(
 ): Promise<KubeObject> {
   const address = pass.address(kind, ref, draft.metadata?.namespace)
   const key = keyOf(address)
-  const id = keptId(kind, key)
-  pass.kept.add(id)
+  const id = childId(kind, key)
+  const keep = (child: KubeObject): KubeObject => {
+    pass.kept.add(id, reach.kubeconfig, child.metadata.uid)
+    return pass.redactor.notice(deepFreeze(child))
+  }
+  pass.kept.add(id, reach.kubeconfig)
   const desired = await prepare(pass, reach, kind, address.namespace, draft, options)
-  let live = (await childInformers(pass, reach, kind)).map(({ store }) => store.get(key)).find(Boolean)
+  let live = (await servingInformers(pass, reach, kind)).map(({ store }) => store.get(key)).find(Boolean)
 
   for (let attempt = 1; ; attempt++) {
     if (live) await claim(pass, reach, kind, live, options)
     const unmet = live ? firstUnmet(desired, live) : 'metadata.name'
     const normalised = pass.memory.normalised?.get(id)
-    if (live && (unmet === undefined || (normalised && normalised === valuesDigest(desired, live)))) return live
+    if (live && (unmet === undefined || (normalised && normalised === valuesDigest(desired, live)))) return keep(live)
+    if (live) await assertMayRefer(pass, desired, live)
     try {
       // Without the uid, an apply would bring a deleted child back unchecked, or land on a stranger that took its name.
       const metadata = { ...desired.metadata, ...(live ? { uid: live.metadata.uid } : createOnly) }
@@ -47,7 +53,7 @@ export async function apply(
       if (applied.metadata.resourceVersion !== live?.metadata.resourceVersion)
         pass.noteChange(kind, address, unmet ?? '')
       rememberNormalised(pass, id, desired, applied)
-      return deepFreeze(applied)
+      return keep(applied)
     } catch (error) {
       live = await afterRefusal(reach, kind, address, live, attempt < maxAttempts, error)
     }
@@ -63,9 +69,9 @@ export async function create(
 ): Promise<KubeObject> {
   const namespace = kind.namespaced ? (draft.metadata?.namespace ?? pass.local.client.namespace) : undefined
   const desired = await prepare(pass, reach, kind, namespace, draft, options)
-  await childInformers(pass, reach, kind)
+  await servingInformers(pass, reach, kind)
   const created = await reach.client.create(kind, { ...desired, metadata: { ...desired.metadata, namespace } })
-  pass.kept.add(keptId(kind, keyOf(created.metadata)))
+  pass.kept.add(childId(kind, keyOf(created.metadata)), reach.kubeconfig, created.metadata.uid)
   pass.noteChange(kind, created.metadata, 'metadata.name')
   return deepFreeze(created)
 }
@@ -80,7 +86,8 @@ async function prepare(
   { retain = ownership.retainedByDefault(kind) }: ChildOptions,
 ): Promise<Child> {
   const { object: owner, term } = pass
-  const referable = !reach.kubeconfig && (!owner.metadata.namespace || owner.metadata.namespace === namespace)
+  const referable = !reach.kubeconfig && ownership.canReferTo(owner, namespace)
+  if (!retain) assertWatched(pass, reach, kind, namespace)
   if (!retain && !referable) {
     if (!tracksChildrenOnOwner(term.controller)) {
       throw new TypeError(`A ${kind.kind} outside its owner's namespace or cluster needs childrenElsewhere: true`)
@@ -133,6 +140,18 @@ async function claim(pass: Pass, reach: Reach, kind: Kind, live: KubeObject, { a
   const { resourceVersion, ownerReferences } = live.metadata
   const metadata = { resourceVersion, ownerReferences: ownerReferences?.filter((each) => each !== rival) }
   await reach.client.patch(kind, live.metadata, { metadata })
+}
+
+/**
+ * The garbage collector may just have freed the child of an owner that is being deleted with its children orphaned.
+ * Putting the reference back on the word of a cache that lags would get that child deleted.
+ */
+async function assertMayRefer(pass: Pass, desired: Child, live: KubeObject): Promise<void> {
+  const { uid, deletionTimestamp } = pass.object.metadata
+  const wanted = desired.metadata?.ownerReferences?.some((reference) => reference.uid === uid)
+  if (!wanted || deletionTimestamp || ownership.refersTo(live, pass.object)) return
+  const owner = await pass.reread()
+  if (!owner || owner.metadata.deletionTimestamp || pass.holdOn(owner)) throw new Withdrawn('The object was withdrawn')
 }
 
 /** If the refusal means only that the cache was behind, gives the object as it really is. Otherwise throws it. */

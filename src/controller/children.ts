@@ -1,13 +1,52 @@
 import type { Informer } from '../cache/informer.js'
 import { type Kind, kindId } from '../kinds/kind.js'
 import type { KubeObject } from '../kinds/object.js'
-import { belongsTo, childrenEntry, childWatch } from './ownership.js'
+import { belongsTo, childrenEntry, childWatch, marks } from './ownership.js'
 import type { Pass, Reach } from './pass.js'
 import { inOrder, readable } from './reads.js'
+import type { Source } from './sources.js'
+
+/** The children that this controller made for this object, from the cache. */
+export async function childrenOf(pass: Pass, reach: Reach, kind: Kind): Promise<KubeObject[]> {
+  const informers = await childInformers(pass, reach, kind)
+  return ownedAmong(
+    pass,
+    informers.flatMap(({ store }) => store.lookUp(childrenEntry(pass.object))),
+  )
+}
+
+/** The metadata of the same from the server, which also knows of a create whose answer was lost, or of a last leader's. */
+export async function liveChildrenOf(pass: Pass, reach: Reach, kind: Kind): Promise<KubeObject[]> {
+  const labels = { [marks.controller]: pass.term.id, [marks.ownerUid]: pass.object.metadata.uid }
+  const lists = (await childInformers(pass, reach, kind))
+    .filter(({ state }) => state !== 'absent')
+    .map(({ options: { namespace } }) => reach.client.list(kind, { namespace, labels, metadataOnly: true }))
+  return ownedAmong(pass, (await Promise.all(lists)).flat())
+}
+
+/** The informers in which a child that is about to be written will show. Throws if its kind is not served. */
+export async function servingInformers(pass: Pass, reach: Reach, kind: Kind): Promise<readonly Informer[]> {
+  const informers = await childInformers(pass, reach, kind)
+  const absent = informers.find(({ state }) => state === 'absent')
+  // The informer may not have noticed the CRD yet.
+  if (absent && !(await reach.client.discovery.kindsIn(kind.apiVersion)).some((each) => each.kind === kind.kind)) {
+    throw absent.error
+  }
+  return informers
+}
+
+/** A child that no watch covers could be neither repaired nor pruned, so it is refused before it is made. */
+export function assertWatched(pass: Pass, reach: Reach, kind: Kind, namespace: string | undefined): void {
+  const watched = namespacesOf(pass, reach, kind)
+  if (watched.includes(undefined) || watched.includes(namespace)) return
+  throw new TypeError(
+    `A ${kind.kind} in ${namespace} is outside the namespaces that are watched: ${watched.join(', ')}`,
+  )
+}
 
 /** The informers that hold this controller's children of a kind, ready to be read. */
-export async function childInformers(pass: Pass, reach: Reach, kind: Kind): Promise<readonly Informer[]> {
-  const declared = reach === pass.local ? pass.term.sources.owned.get(kindId(kind)) : undefined
+async function childInformers(pass: Pass, reach: Reach, kind: Kind): Promise<readonly Informer[]> {
+  const declared = declaredSource(pass, reach, kind)
   if (declared) {
     for (const informer of declared.informers) {
       // The declared watch wakes the owner by itself, but says nothing when an optional kind's CRD comes or goes.
@@ -16,13 +55,23 @@ export async function childInformers(pass: Pass, reach: Reach, kind: Kind): Prom
     }
     return declared.informers
   }
-  const informer = reach.cache.informer(kind, childWatch(pass.term.id))
-  await readable(pass, informer, { indexEntry: childrenEntry(pass.object) })
-  return [informer]
+  const informers = namespacesOf(pass, reach, kind).map((namespace) =>
+    reach.cache.informer(kind, { ...childWatch(pass.term.id), namespace }),
+  )
+  await Promise.all(informers.map((informer) => readable(pass, informer, { indexEntry: childrenEntry(pass.object) })))
+  return informers
 }
 
-export async function childrenOf(pass: Pass, reach: Reach, kind: Kind): Promise<KubeObject[]> {
-  const informers = await childInformers(pass, reach, kind)
-  const labelled = informers.flatMap(({ store }) => store.lookUp(childrenEntry(pass.object)))
+/** Where children of a kind are watched. Undefined stands for everywhere. */
+function namespacesOf(pass: Pass, reach: Reach, kind: Kind): readonly (string | undefined)[] {
+  const declared = declaredSource(pass, reach, kind)?.informers.map(({ options }) => options.namespace)
+  return declared ?? ((kind.namespaced && !reach.kubeconfig && pass.term.runtime.watchNamespaces) || [undefined])
+}
+
+function declaredSource(pass: Pass, reach: Reach, kind: Kind): Source | undefined {
+  return reach === pass.local ? pass.term.sources.owned.get(kindId(kind)) : undefined
+}
+
+function ownedAmong(pass: Pass, labelled: KubeObject[]): KubeObject[] {
   return inOrder(labelled.filter((child) => belongsTo(pass.redactor.notice(child), pass.term.id, pass.object)))
 }

@@ -5,8 +5,8 @@ import { apply, create } from './apply.js'
 import { childrenOf } from './children.js'
 import type { Access, ClusterContext, ClusterView, Context } from './context.js'
 import { patch, remove } from './foreign-writes.js'
+import { childId } from './kept.js'
 import type { Pass, Reach } from './pass.js'
-import { keptId } from './places.js'
 import { prune } from './prune.js'
 import { get, kindOf, list, serves } from './reads.js'
 import { reachRemote } from './remote.js'
@@ -64,7 +64,7 @@ function clusterContext(pass: Pass, reach: Reach): ClusterContext {
     create: async (kind, draft, options) => create(pass, reach, owned(kind), draft, options),
     children: async (kind) => childrenOf(pass, reach, owned(kind)),
     keep: (kind, ref) => {
-      pass.kept.add(keptId(owned(kind), keyOf(pass.address(kind, ref))))
+      pass.kept.add(childId(owned(kind), keyOf(pass.address(kind, ref))), reach.kubeconfig)
     },
   }
 }

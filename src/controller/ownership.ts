@@ -58,6 +58,11 @@ export function referenceTo({ apiVersion, kind, metadata }: KubeObject): OwnerRe
   return { apiVersion, kind, name: metadata.name, uid: metadata.uid, controller: true, blockOwnerDeletion: true }
 }
 
+/** Whether an owner reference from an object of this namespace, in the owner's cluster, would be honoured. */
+export function canReferTo(owner: KubeObject, namespace: string | undefined): boolean {
+  return !owner.metadata.namespace || owner.metadata.namespace === namespace
+}
+
 export function refersTo(child: KubeObject, owner: KubeObject): boolean {
   return child.metadata.ownerReferences?.some(({ uid }) => uid === owner.metadata.uid) ?? false
 }

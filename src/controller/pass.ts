@@ -10,6 +10,7 @@ import type { Controller } from './declaration.js'
 import { type Dependencies, type Interest, type Stimulus, versionOf } from './dependencies.js'
 import type { Occurrence } from './events.js'
 import { type Hold, holdOn } from './hands-off.js'
+import { Kept } from './kept.js'
 import type { ObjectMemory } from './object-memory.js'
 import { Redactor } from './redactor.js'
 import type { Runtime } from './runtime.js'
@@ -54,8 +55,7 @@ export class Pass {
   readonly local: Reach
   /** For the condition, which must be written after the deadline too. */
   readonly statusClient: Client
-  /** Children that must survive pruning. */
-  readonly kept = new Set<string>()
+  readonly kept = new Kept()
   /** Changes that arrived while it ran. Whether each was its own echo is known only at the end. */
   readonly stimuli: (Stimulus | undefined)[] = []
   /** The first thing that it changed, such as `ConfigMap web/a: data.time`. */

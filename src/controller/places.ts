@@ -2,6 +2,7 @@ import { type Kind, kindId } from '../kinds/kind.js'
 import { fieldAt, type KubeObject } from '../kinds/object.js'
 import type { KubeconfigRef } from './context.js'
 import { tracksChildrenOnOwner } from './declaration.js'
+import { clusterId } from './kept.js'
 import { type Pass, type Reach, Withdrawn } from './pass.js'
 import { editRoot } from './root-edit.js'
 
@@ -19,17 +20,11 @@ export function placeOf({ kubeconfig }: Reach, { apiVersion, kind }: Kind): Plac
   return { apiVersion, kind, kubeconfig }
 }
 
-/** The same for every version of a kind, and for every Secret, since two of either may lead to the same object. */
-export function keptId(kind: Kind, key: string): string {
-  return `${kind.group}/${kind.kind}/${key}`
-}
-
 function placeId(place: Place): string {
-  const { namespace, name, key } = place.kubeconfig ?? {}
-  return JSON.stringify([kindId(place), namespace, name, key])
+  return `${kindId(place)} ${clusterId(place.kubeconfig)}`
 }
 
-function annotationOf(pass: Pass): string {
+export function annotationOf(pass: Pass): string {
   return `children.trimtab.dev/${pass.term.id}`
 }
 

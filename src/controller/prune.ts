@@ -1,11 +1,20 @@
-import { isConflict, isNotFound } from '../client/errors.js'
+import { ConfigError, isConflict, isNotFound } from '../client/errors.js'
 import type { Kind } from '../kinds/kind.js'
 import { type KubeObject, keyOf } from '../kinds/object.js'
-import { childrenOf } from './children.js'
-import { belongsTo, isRetained, refersTo } from './ownership.js'
+import { childrenOf, liveChildrenOf } from './children.js'
+import { versionOf } from './dependencies.js'
+import { hasFinalizer } from './finalizer.js'
+import { belongsTo, canReferTo, isRetained, refersTo } from './ownership.js'
 import type { Pass, Reach } from './pass.js'
-import { forgetPlace, keptId, type Place, placesOn } from './places.js'
+import { annotationOf, forgetPlace, type Place, placesOn } from './places.js'
 import { reachRemote } from './remote.js'
+
+/** One kind in one cluster. `place` is set if it is noted on the owner, and `kind` is unset if it is no longer served. */
+interface Location {
+  readonly reach: Reach
+  readonly kind: Kind | undefined
+  readonly place?: Place
+}
 
 interface Found {
   readonly reach: Reach
@@ -15,31 +24,43 @@ interface Found {
 
 /** Deletes the children that this pass neither applied nor kept. */
 export async function prune(pass: Pass): Promise<void> {
-  const { found, emptyPlaces } = await findChildren(pass)
-  const isKept = ({ kind, child }: Found): boolean => pass.kept.has(keptId(kind, keyOf(child.metadata)))
-  const unwanted = found.filter(
-    (each) => !isKept(each) && !isRetained(each.child) && !each.child.metadata.deletionTimestamp,
-  )
+  const locations = await locationsOf(pass)
+  const isUnwanted = ({ reach, kind, child }: Found): boolean =>
+    !pass.kept.has(kind, reach.kubeconfig, child) && !isRetained(child) && !child.metadata.deletionTimestamp
+  const unwanted = (await search(pass, locations, childrenOf)).filter(isUnwanted)
   if (unwanted.length > 0 && (await specIsCurrent(pass))) {
     for (const each of unwanted) await deleteChild(pass, each)
   }
-  for (const place of emptyPlaces) await forgetPlace(pass, place)
-  for (const id of pass.memory.normalised?.keys() ?? []) if (!pass.kept.has(id)) pass.memory.normalised?.delete(id)
+  for (const location of locations) {
+    if (location.place && (await isEmpty(pass, location))) await forgetPlace(pass, location.place)
+  }
+  for (const id of pass.memory.normalised?.keys() ?? []) if (!pass.kept.hasName(id)) pass.memory.normalised?.delete(id)
 }
 
-/** Deletes the children that the garbage collector cannot reach. Resolves with those that are still terminating. */
+/**
+ * Deletes the children that no owner reference can reach, and resolves with those that are still terminating. The rest
+ * are the garbage collector's, even without a reference: it takes references off when it is asked to orphan.
+ */
 export async function deleteUnreferenced(pass: Pass): Promise<KubeObject[]> {
+  const { object: owner, term } = pass
+  const mayHoldSome = ({ reach, kind }: Location): boolean =>
+    Boolean(reach.kubeconfig) ||
+    (Boolean(owner.metadata.namespace) &&
+      (!kind?.namespaced || term.controller.anyKind || term.controller.childrenElsewhere))
+  const locations = (await locationsOf(pass)).filter(mayHoldSome)
   const remaining: KubeObject[] = []
-  for (const each of (await findChildren(pass)).found) {
-    if (isRetained(each.child) || refersTo(each.child, pass.object)) continue
-    if (each.child.metadata.deletionTimestamp || !(await deleteChild(pass, each))) remaining.push(each.child)
+  // Nothing looks for a child once the finalizer has gone, so the cache's word is not enough.
+  for (const each of await search(pass, locations, hasFinalizer(term, owner) ? liveChildrenOf : childrenOf)) {
+    const { reach, child } = each
+    if (isRetained(child) || (!reach.kubeconfig && canReferTo(owner, child.metadata.namespace))) continue
+    if (child.metadata.deletionTimestamp || !(await deleteChild(pass, each))) remaining.push(child)
   }
   return remaining
 }
 
 /** Takes the owner references off the children, so that deleting the owner no longer deletes them. */
 export async function disown(pass: Pass): Promise<void> {
-  const { found } = await findChildren(pass, (place) => !place.kubeconfig)
+  const found = await search(pass, await locationsOf(pass, (place) => !place.kubeconfig), childrenOf)
   for (const { reach, kind, child } of found.filter((each) => refersTo(each.child, pass.object))) {
     const position = child.metadata.ownerReferences?.findIndex(({ uid }) => uid === pass.object.metadata.uid)
     const path = `/metadata/ownerReferences/${position}`
@@ -53,32 +74,45 @@ export async function disown(pass: Pass): Promise<void> {
   }
 }
 
-async function findChildren(
-  pass: Pass,
-  admits: (place: Place) => boolean = () => true,
-): Promise<{ found: Found[]; emptyPlaces: Place[] }> {
-  const found: Found[] = []
-  const emptyPlaces: Place[] = []
-  const search = async (reach: Reach, kind: Kind): Promise<number> => {
-    const children = await childrenOf(pass, reach, kind)
-    found.push(...children.map((child) => ({ reach, kind, child })))
-    return children.length
-  }
-  for (const { kind } of pass.term.sources.owned.values()) await search(pass.local, kind)
+async function locationsOf(pass: Pass, admits: (place: Place) => boolean = () => true): Promise<Location[]> {
+  const locations: Location[] = [...pass.term.sources.owned.values()].map(({ kind }) => ({ reach: pass.local, kind }))
   for (const place of placesOn(pass, pass.latest() ?? pass.object).filter(admits)) {
-    const reach = place.kubeconfig ? await reachRemote(pass, place.kubeconfig) : pass.local
-    const kind = await reach.client.discovery.kindOf(place.apiVersion, place.kind)
-    if (!kind || (await search(reach, kind)) === 0) emptyPlaces.push(place)
+    const reach = await reachOf(pass, place)
+    locations.push({ reach, place, kind: await reach.client.discovery.kindOf(place.apiVersion, place.kind) })
   }
-  return { found, emptyPlaces }
+  return locations
+}
+
+async function reachOf(pass: Pass, { kind, kubeconfig }: Place): Promise<Reach> {
+  try {
+    return kubeconfig ? await reachRemote(pass, kubeconfig) : pass.local
+  } catch (cause) {
+    if (!(cause instanceof ConfigError)) throw cause
+    const remedy = `Restore it, or give those children up by taking them out of annotation ${annotationOf(pass)}`
+    throw new ConfigError(`${cause.message}, and its cluster may still hold a ${kind}. ${remedy}`, { cause })
+  }
+}
+
+async function search(pass: Pass, locations: readonly Location[], read: typeof childrenOf): Promise<Found[]> {
+  const found: Found[] = []
+  for (const { reach, kind } of locations) {
+    if (kind) for (const child of await read(pass, reach, kind)) found.push({ reach, kind, child })
+  }
+  return found
+}
+
+async function isEmpty(pass: Pass, location: Location): Promise<boolean> {
+  for (const read of [childrenOf, liveChildrenOf]) if ((await search(pass, [location], read)).length > 0) return false
+  return true
 }
 
 /** A cache that lags could make a pass on an old spec delete what the new one needs, so ask the server first. */
 async function specIsCurrent(pass: Pass): Promise<boolean> {
-  const { metadata } = pass.object
-  const live = await pass.local.client.find(pass.term.controller.root, metadata)
-  if (live?.metadata.uid !== metadata.uid || pass.holdOn(live)) return false
-  return live.metadata.generation === metadata.generation
+  const { uid, generation, resourceVersion } = pass.object.metadata
+  const live = await pass.reread()
+  if (!live || pass.holdOn(live)) return false
+  if (generation !== undefined) return live.metadata.generation === generation
+  return live.metadata.resourceVersion === resourceVersion || pass.memory.isEcho(versionOf(uid, live))
 }
 
 /** Deletes only the version that was judged, since the child may just have been retained or adopted. */

@@ -4,7 +4,7 @@ import { ConfigMap, Secret } from '../kinds/built-in.js'
 import { type Kind, kindId } from '../kinds/kind.js'
 import { addressOf, type KubeObject } from '../kinds/object.js'
 import { requirementsOf } from '../kinds/selector.js'
-import type { WatchOptions } from '../kinds/watched.js'
+import { type WatchOptions, watched } from '../kinds/watched.js'
 import type { Controller, Watch } from './declaration.js'
 import { watchFilterLabel } from './hands-off.js'
 import { childWatch } from './ownership.js'
@@ -64,10 +64,12 @@ export class Sources {
     this.#runtime = runtime
     this.#onState = onState
     const byKind = (sources: Source[]): Map<string, Source> => new Map(sources.map((each) => [kindId(each.kind), each]))
-    const retired = controller.retires.map((kind) => ({ ...kind, watch: { optional: true } }))
-    this.root = this.#open(controller.root, filtered(controller.root.watch, runtime.watchFilter))
+    const retired = controller.retires.map((kind) => watched(kind, { optional: true }))
+    this.root = this.#open(controller.root, filtered(keepingMetadata(controller.root.watch), runtime.watchFilter))
     this.parent = controller.parent && this.#open(controller.parent.kind)
-    this.owned = byKind([...retired, ...controller.owns].map((kind) => this.#open(kind, childWatch(id))))
+    // An apply is judged against the whole child, so of an owned kind's options only the namespace narrows the watch.
+    const children = (kind: Kind): Source => this.#open(kind, { ...childWatch(id), namespace: kind.watch?.namespace })
+    this.owned = byKind([...retired, ...controller.owns].map(children))
     this.read = byKind(controller.reads.filter(isWatchedWhole).map((kind) => this.#open(kind)))
     this.watches = controller.watches.map((watch) => ({ watch, source: this.#open(watch.kind) }))
   }
@@ -119,7 +121,20 @@ function isWatchedWhole(kind: Kind): boolean {
   return !readByName.has(kindId(kind)) || Boolean(labels || fields || namespace || metadataOnly || indexes)
 }
 
-function filtered(options: WatchOptions = {}, watchFilter: string | undefined): WatchOptions {
+/** The hands-off gate and the note of places live in the root's metadata, so a transform must not touch it. */
+function keepingMetadata(options: WatchOptions = {}): WatchOptions {
+  const { transform } = options
+  if (!transform) return options
+  return {
+    ...options,
+    transform: (object) => {
+      const metadata = structuredClone(object.metadata)
+      return { ...transform(object), metadata }
+    },
+  }
+}
+
+function filtered(options: WatchOptions, watchFilter: string | undefined): WatchOptions {
   if (!watchFilter) return options
   const matchExpressions = requirementsOf(options.labels)
   return { ...options, labels: { matchExpressions, matchLabels: { [watchFilterLabel]: watchFilter } } }

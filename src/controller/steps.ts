@@ -50,8 +50,9 @@ async function decide(pass: Pass): Promise<Outcome<object> | undefined> {
   if (hold?.cause === 'paused') return writePaused(pass).then(() => undefined)
   if (hold) return handOver(pass)
   pass.acting = true
+  memory.owesCleanup ||= hasFinalizer(term, object)
   if (!object.metadata.deletionTimestamp) return reconcile(pass)
-  if (!hasFinalizer(term, object) && !memory.owesCleanup) return undefined
+  if (!memory.owesCleanup) return undefined
   const unfinished = await cleanUp(pass)
   if (!unfinished) await removeFinalizer(pass)
   return unfinished
