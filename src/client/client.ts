@@ -248,7 +248,7 @@ export class Client {
     const path = resourcePath(kind, { ...write.target, subresource })
     const query = method === 'DELETE' ? {} : { ...write.query, fieldManager, dryRun: dryRun ? 'All' : undefined }
     const report = dryRun || this.#scope.dryRun ? undefined : this.#scope.afterWrite
-    const subject = { kind, namespace: write.target.namespace, name: write.target.name }
+    const subject = { kind, namespace: write.target.namespace, name: write.target.name, fieldManager }
     try {
       const answer = await this.request<T>({ method, path, query, body, contentType, signal })
       const uid = deletedUid(answer, method)

@@ -85,7 +85,7 @@ export type Write = {
   readonly namespace: string | undefined
   readonly name: string | undefined
 } & (
-  | { readonly result: 'stored'; readonly object: KubeObject }
+  | { readonly result: 'stored'; readonly object: KubeObject; readonly fieldManager?: string }
   | { readonly result: 'gone'; readonly uid: string }
   | { readonly result: 'unknown'; readonly method: string }
 )

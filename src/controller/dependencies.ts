@@ -1,27 +1,12 @@
-import type { ChangeCause, Informer } from '../cache/informer.js'
+import type { Informer } from '../cache/informer.js'
 import type { Change } from '../cache/store.js'
 import type { KubeObject } from '../kinds/object.js'
 import { matcher, type Selection, selectionId } from '../kinds/selector.js'
+import { type Stimulus, stimulusOf } from './stimulus.js'
 
 /** What a pass looked at. With none of these, only whether the kind can be read. */
 export type Interest =
   { readonly key: string } | { readonly indexEntry: string } | { readonly selection: Selection } | undefined
-
-/** A change that reached an object's pass. */
-export interface Stimulus {
-  readonly uid: string
-  /** Names the very write, so that its author can know its echo. Undefined if it may stand for several writes. */
-  readonly version: string | undefined
-}
-
-export function stimulusOf({ previous, current }: Change<KubeObject>, cause: ChangeCause): Stimulus {
-  const uid = (current ?? previous)?.metadata.uid ?? ''
-  return { uid, version: cause === 'watch' ? versionOf(uid, current) : undefined }
-}
-
-export function versionOf(uid: string, object: KubeObject | undefined): string {
-  return `${uid}@${object?.metadata.resourceVersion ?? 'gone'}`
-}
 
 interface Topic {
   readonly id: string

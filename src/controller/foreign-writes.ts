@@ -2,6 +2,7 @@ import { isConflict } from '../client/errors.js'
 import type { DeleteOptions, PatchOptions, Ref } from '../client/requests.js'
 import { type Kind, kindId } from '../kinds/kind.js'
 import type { Draft, KubeObject } from '../kinds/object.js'
+import type { WatchOptions } from '../kinds/watched.js'
 import { firstPatched } from './differences.js'
 import type { Pass, Reach } from './pass.js'
 import { get } from './reads.js'
@@ -27,13 +28,21 @@ export async function patch(
     const guard = uid ? [{ op: 'test', path: '/metadata/uid', value: uid }] : []
     return reach.client.patch(kind, address, [...guard, ...changes], options)
   }
-  const declared = reach === pass.local && pass.term.controller.reads.some((each) => kindId(each) === kindId(kind))
+  const { root, reads } = pass.term.controller
+  const same = (each: Kind): boolean => kindId(each) === kindId(kind)
+  const declared = reach === pass.local && reads.some(same)
   const known = isObject(target) ? target : declared ? await get(pass, reach, kind, address) : undefined
   const changed = firstPatched(changes, known)
-  if (known && changed === undefined) return known
+  // A field that the cache leaves out looks as if it had been removed already.
+  const shown = [kind, root, ...reads].filter(same).every(({ watch }) => showsAll(watch, changes))
+  if (known && shown && changed === undefined) return known
   pass.noteChange(kind, address, changed ?? '')
   const { metadata } = changes as Draft<KubeObject>
   return reach.client.patch(kind, address, uid ? { ...changes, metadata: { uid, ...metadata } } : changes, options)
+}
+
+function showsAll({ transform, metadataOnly }: WatchOptions = {}, changes: object): boolean {
+  return !transform && (!metadataOnly || Object.keys(changes).every((field) => field === 'metadata'))
 }
 
 export async function remove(

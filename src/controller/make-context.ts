@@ -24,9 +24,9 @@ export function makeContext(pass: Pass): Context<Pass['object'], Access, object>
     dryRun: runtime.dryRun,
     report: async (outcome) => {
       pass.signal.throwIfAborted()
-      await writeOutcome(pass, outcome)
+      await pass.attend(writeOutcome(pass, outcome))
     },
-    prune: () => prune(pass),
+    prune: () => pass.attend(prune(pass)),
     latest: () => pass.latest(),
     changed: () => pass.changed(),
     event: (type, reason, message) => pass.event(type, reason, message),
@@ -51,8 +51,9 @@ function clusterView(pass: Pass, reach: Reach): ClusterView {
     list: async (kind, options) => list(pass, reach, may('reads', kind), options),
     serves: async (kind) => serves(pass, reach, may('reads', kind)),
     kindOf: (apiVersion, kind) => kindOf(pass, reach, apiVersion, kind),
-    patch: async (kind, target, changes, options) => patch(pass, reach, may('patches', kind), target, changes, options),
-    delete: async (kind, target, options) => remove(pass, reach, may('deletes', kind), target, options),
+    patch: async (kind, target, changes, options) =>
+      pass.attend(patch(pass, reach, may('patches', kind), target, changes, options)),
+    delete: async (kind, target, options) => pass.attend(remove(pass, reach, may('deletes', kind), target, options)),
   }
 }
 
@@ -60,8 +61,8 @@ function clusterContext(pass: Pass, reach: Reach): ClusterContext {
   const owned = (kind: Kind): Kind => declared(pass, reach, 'owns', kind)
   return {
     ...clusterView(pass, reach),
-    apply: async (kind, ref, draft, options) => apply(pass, reach, owned(kind), ref, draft, options),
-    create: async (kind, draft, options) => create(pass, reach, owned(kind), draft, options),
+    apply: async (kind, ref, draft, options) => pass.attend(apply(pass, reach, owned(kind), ref, draft, options)),
+    create: async (kind, draft, options) => pass.attend(create(pass, reach, owned(kind), draft, options)),
     children: async (kind) => childrenOf(pass, reach, owned(kind)),
     keep: (kind, ref) => {
       pass.kept.add(childId(owned(kind), keyOf(pass.address(kind, ref))), reach.kubeconfig)

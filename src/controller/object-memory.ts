@@ -1,4 +1,8 @@
 import type { KubeObject } from '../kinds/object.js'
+import type { Stimulus } from './stimulus.js'
+
+/** Beyond those of the last two passes. A watch that lags can be several retries behind. */
+const olderEchoes = 16
 
 /** What a controller remembers about one object between passes. Losing it costs at most a pass or a no-op write. */
 export class ObjectMemory {
@@ -25,29 +29,44 @@ export class ObjectMemory {
   endedAt = 0
   /** No pass starts before this time unless the spec changes. */
   slowedUntil = 0
-  #versions: Set<string> | undefined
+  /** What the last pass that returned depended on. */
+  inputs: readonly object[] = []
+  /** The versions that the latest pass wrote. */
+  #written: Set<string> | undefined
   #earlierVersions: Set<string> | undefined
+  #olderVersions: readonly string[] = []
 
   constructor(uid: string) {
     this.uid = uid
   }
 
-  /** Echoes are remembered for two passes. One that comes later still merely causes a pass that writes nothing. */
+  /** An echo that comes after it is forgotten merely causes a pass. */
   beginPass(): void {
-    this.#earlierVersions = this.#versions
-    this.#versions = undefined
+    if (this.#earlierVersions) {
+      this.#olderVersions = [...this.#olderVersions, ...this.#earlierVersions].slice(-olderEchoes)
+    }
+    this.#earlierVersions = this.#written
+    this.#written = undefined
   }
 
-  noteWrite(uid: string, version: string): void {
-    this.#versions ??= new Set()
-    this.#versions.add(uid).add(version)
+  noteWrite(version: string): void {
+    this.#written ??= new Set()
+    this.#written.add(version)
   }
 
   isEcho(version: string | undefined): boolean {
-    return version !== undefined && Boolean(this.#versions?.has(version) || this.#earlierVersions?.has(version))
+    if (version === undefined) return false
+    return Boolean(
+      this.#written?.has(version) || this.#earlierVersions?.has(version) || this.#olderVersions.includes(version),
+    )
   }
 
-  lastPassWrote(uid: string): boolean {
-    return this.#versions?.has(uid) ?? false
+  ignores(stimulus: Stimulus | undefined): boolean {
+    return !stimulus?.newSpec && this.isEcho(stimulus?.version)
+  }
+
+  /** Whether a change may be the consequence of the last pass. A spec that someone else wrote never is. */
+  mayHaveCaused({ uid, version, newSpec }: Stimulus): boolean {
+    return newSpec ? this.isEcho(version) : [...(this.#written ?? [])].some((written) => written.startsWith(uid))
   }
 }

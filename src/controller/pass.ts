@@ -7,7 +7,7 @@ import type { Kind } from '../kinds/kind.js'
 import { type Address, type KubeObject, keyOf } from '../kinds/object.js'
 import type { KubeconfigRef } from './context.js'
 import type { Controller } from './declaration.js'
-import { type Dependencies, type Interest, type Stimulus, versionOf } from './dependencies.js'
+import type { Dependencies, Interest } from './dependencies.js'
 import type { Occurrence } from './events.js'
 import { type Hold, holdOn } from './hands-off.js'
 import { Kept } from './kept.js'
@@ -15,6 +15,7 @@ import type { ObjectMemory } from './object-memory.js'
 import { Redactor } from './redactor.js'
 import type { Runtime } from './runtime.js'
 import type { Sources } from './sources.js'
+import { mayBeWrittenBy, type Stimulus, versionOf } from './stimulus.js'
 import { type Logger, rewriting } from './telemetry.js'
 
 /** One controller, for as long as this replica leads. */
@@ -69,6 +70,7 @@ export class Pass {
   readonly #abort = new AbortController()
   readonly #scope: ClientScope
   readonly #read = new Set<object>()
+  readonly #writes = new Set<Promise<unknown>>()
   readonly #releases: (() => void)[] = []
   #onChanged: (() => void)[] = []
   #ended = false
@@ -89,10 +91,10 @@ export class Pass {
       fieldManager: term.id,
       beforeWrite: () => this.#assertOpen(),
       afterWrite: (write) => {
-        if (write.result === 'gone') memory.noteWrite(write.uid, versionOf(write.uid, undefined))
+        if (write.result === 'gone') memory.noteWrite(versionOf(write.uid, undefined))
         if (write.result !== 'stored') return
         const { uid } = this.redactor.notice(write.object).metadata
-        memory.noteWrite(uid, versionOf(uid, write.object))
+        if (mayBeWrittenBy(write.object, write.fieldManager)) memory.noteWrite(versionOf(uid, write.object))
       },
     }
     this.local = this.reach(runtime.clusters.local)
@@ -158,10 +160,12 @@ export class Pass {
     return holdOn(controller, object, informer?.store.get(keyOf(address)))
   }
 
-  /** Runs the author's function until it settles or the pass is aborted. */
+  /** Runs the author's function until it and the writes that it began have settled, or the pass is aborted. */
   async call<T>(work: () => T | Promise<T>): Promise<T> {
     this.signal.throwIfAborted()
-    const running = (async () => work())()
+    const running = (async () => work())().finally(async () => {
+      while (this.#writes.size > 0) await Promise.allSettled(this.#writes)
+    })
     const settled = (): void => {
       this.straggler = undefined
     }
@@ -169,10 +173,16 @@ export class Pass {
     return untilAborted(running, this.signal)
   }
 
+  /** When one of several parallel writes fails, the next pass must not begin while the others are still on their way. */
+  attend<T>(write: Promise<T>): Promise<T> {
+    this.#writes.add(write)
+    return write.finally(() => this.#writes.delete(write))
+  }
+
   event(type: Occurrence['type'], reason: string, message: string): void {
     this.term.runtime.events.record(this.object, {
       type,
-      reason,
+      reason: this.redactor.text(reason),
       message: this.redactor.text(message),
       source: this.term.id,
     })
@@ -184,7 +194,7 @@ export class Pass {
 
   stimulate(stimulus: Stimulus | undefined): void {
     this.stimuli.push(stimulus)
-    if (!this.memory.isEcho(stimulus?.version)) for (const resolve of this.#onChanged.splice(0)) resolve()
+    if (!this.memory.ignores(stimulus)) for (const resolve of this.#onChanged.splice(0)) resolve()
   }
 
   changed(): Promise<void> {
@@ -196,11 +206,12 @@ export class Pass {
     else this.#releases.push(release)
   }
 
-  /** After a pass that returned, only what it read counts. One that threw may not have got as far as all its inputs. */
+  /** A pass that threw may not have got as far as all its inputs, so those of the last one that returned still count. */
   end(completed: boolean): void {
     this.#ended = true
     for (const release of this.#releases) release()
-    if (completed) this.term.dependencies.retainOnly(this.key, this.#read)
+    if (completed) this.memory.inputs = [...this.#read]
+    this.term.dependencies.retainOnly(this.key, new Set([...this.#read, ...this.memory.inputs]))
   }
 
   #assertOpen(): void {

@@ -2,12 +2,12 @@ import { ConfigError, isConflict, isNotFound } from '../client/errors.js'
 import type { Kind } from '../kinds/kind.js'
 import { type KubeObject, keyOf } from '../kinds/object.js'
 import { childrenOf, liveChildrenOf } from './children.js'
-import { versionOf } from './dependencies.js'
 import { hasFinalizer } from './finalizer.js'
 import { belongsTo, canReferTo, isRetained, refersTo } from './ownership.js'
 import type { Pass, Reach } from './pass.js'
 import { annotationOf, forgetPlace, type Place, placesOn } from './places.js'
 import { reachRemote } from './remote.js'
+import { versionOf } from './stimulus.js'
 
 /** One kind in one cluster. `place` is set if it is noted on the owner, and `kind` is unset if it is no longer served. */
 interface Location {

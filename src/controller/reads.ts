@@ -36,15 +36,20 @@ export async function list(pass: Pass, reach: Reach, kind: Kind, options: ListOp
   }
   const entry = index && indexEntry(...index)
   const confined = kind.namespaced && !namespace && !reach.kubeconfig ? pass.term.runtime.watchNamespaces : undefined
-  const declared = namespace ? read?.covering(namespace) : read?.informers
+  const judge = read && canJudge(read.kind.watch, selection) ? read : undefined
+  const declared = namespace ? judge?.covering(namespace) : judge?.informers
+  const indexes = index && read?.kind.watch?.indexes
   const informers = [
-    declared ?? (confined ?? [namespace]).map((each) => onDemand(pass, reach, kind, { ...selection, namespace: each })),
+    declared ??
+      (confined ?? [namespace]).map((each) => onDemand(pass, reach, kind, { ...selection, namespace: each, indexes })),
   ].flat()
+  // A watch on demand has been narrowed by the server.
+  const narrowing = declared ? selection : {}
   await Promise.all(
-    informers.map((informer) => readable(pass, informer, entry ? { indexEntry: entry } : { selection })),
+    informers.map((informer) => readable(pass, informer, entry ? { indexEntry: entry } : { selection: narrowing })),
   )
   const found = informers.flatMap(({ store }) => (entry ? store.lookUp(entry) : store.list()))
-  return inOrder(found.filter(matcher(selection)).map((object) => pass.redactor.notice(object)))
+  return inOrder(found.filter(matcher(narrowing)).map((object) => pass.redactor.notice(object)))
 }
 
 export async function serves(pass: Pass, reach: Reach, kind: Kind): Promise<boolean> {
@@ -81,6 +86,11 @@ export function inOrder(objects: KubeObject[]): KubeObject[] {
   return keyed.sort((a, b) => (a.key < b.key ? -1 : 1)).map(({ object }) => object)
 }
 
+/** Whether objects stored under these options hold the fields that a selection asks about. */
+function canJudge({ metadataOnly }: WatchOptions = {}, { fields = {} }: Selection): boolean {
+  return !metadataOnly || Object.keys(fields).every((path) => path.startsWith('metadata.'))
+}
+
 function declarationOf({ term: { controller } }: Pass, kind: Kind): Kind | undefined {
   const same = (each: Kind): boolean => each.kind === kind.kind && each.apiVersion === kind.apiVersion
   return controller.reads.find(same) ?? controller.owns.find(same)
@@ -94,7 +104,7 @@ function declaredSources({ term, local }: Pass, reach: Reach, kind: Kind): { rea
 }
 
 /** A watch on just what is being read. It lives for as long as some object's last pass read from it. */
-function onDemand(pass: Pass, reach: Reach, kind: Kind, selection: Selection): Informer {
+function onDemand(pass: Pass, reach: Reach, kind: Kind, selection: WatchOptions): Informer {
   const { transform, metadataOnly, keepManagedFields }: WatchOptions =
     kind.watch ?? declarationOf(pass, kind)?.watch ?? {}
   return reach.cache.informer(kind, { ...selection, transform, metadataOnly, keepManagedFields })

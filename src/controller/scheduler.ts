@@ -1,12 +1,13 @@
 import { backoffMs } from '../client/waiting.js'
 import { conditionOf, type KubeObject, keyOf } from '../kinds/object.js'
 import { type ControllerMetrics, controllerMetrics } from './controller-metrics.js'
-import { Dependencies, type Stimulus } from './dependencies.js'
+import { Dependencies } from './dependencies.js'
 import { hasFinalizer } from './finalizer.js'
 import { ObjectMemory } from './object-memory.js'
 import { Pass, type Term, Withdrawn } from './pass.js'
 import { Priority, WorkQueue } from './queue.js'
 import { type PassResult, runPass } from './steps.js'
+import type { Stimulus } from './stimulus.js'
 import type { Stragglers } from './stragglers.js'
 import { listenForWakeUps } from './wake-ups.js'
 
@@ -68,9 +69,9 @@ export class Scheduler {
 
   #enqueue(key: string, stimulus: Stimulus | undefined): void {
     const memory = this.#memories.get(key)
-    if (memory?.isEcho(stimulus?.version) || !(memory || this.#term.sources.root.get(key))) return
+    if (memory?.ignores(stimulus) || !(memory || this.#term.sources.root.get(key))) return
     if (memory && memory.wokenBy !== 'others') {
-      memory.wokenBy = stimulus && memory.lastPassWrote(stimulus.uid) ? 'own-targets' : 'others'
+      memory.wokenBy = stimulus && memory.mayHaveCaused(stimulus) ? 'own-targets' : 'others'
     }
     const slowedMs = memory?.wokenBy === 'own-targets' ? memory.slowedUntil - performance.now() : 0
     if (slowedMs > 0) this.#queue.addAfter(key, slowedMs)
@@ -80,7 +81,8 @@ export class Scheduler {
   #interrupt(pass: Pass, stimulus: Stimulus | undefined): void {
     pass.stimulate(stimulus)
     const latest = pass.latest()
-    if (pass.acting && latest && pass.holdOn(latest)) pass.abort(new Withdrawn('The object was paused or handed over'))
+    if (pass.acting && !pass.signal.aborted && latest && pass.holdOn(latest))
+      pass.abort(new Withdrawn('The object was paused or handed over'))
   }
 
   #gone(key: string, lastKnown: KubeObject): void {

@@ -70,6 +70,9 @@ async function reconcile(pass: Pass): Promise<Outcome<object>> {
   if (controller.cleanup) await addFinalizer(pass)
   const outcome: unknown = await pass.call(() => controller.reconcile(withFinalizers(pass), makeContext(pass)))
   if (!isOutcome(outcome)) throw new TypeError('reconcile must return ready(), unused(), waiting() or stalled()')
+  if (typeof outcome.reason !== 'string' || typeof outcome.message !== 'string') {
+    throw new TypeError(`${outcome.outcome}() needs a reason and a message, both strings`)
+  }
   return outcome
 }
 

@@ -5,11 +5,12 @@ import type { Ref } from '../client/requests.js'
 import { backoffMs, pause } from '../client/waiting.js'
 import { type Address, conditionOf, type KubeObject, keyOf } from '../kinds/object.js'
 import type { Watch } from './declaration.js'
-import { type Stimulus, stimulusOf } from './dependencies.js'
 import { firstDifference } from './differences.js'
 import { hasFinalizer } from './finalizer.js'
 import { ownerKeyOf } from './ownership.js'
 import type { Term } from './pass.js'
+import { Redactor } from './redactor.js'
+import { type Stimulus, stimulusOf } from './stimulus.js'
 
 export interface Waker {
   /** Without a stimulus, the change cannot be an echo. */
@@ -51,17 +52,19 @@ function onRootChange(term: Term, waker: Waker, change: Change<KubeObject>, caus
   const { key, previous, current } = change
   if (!current) {
     if (previous) waker.gone(key, previous)
-  } else if (!previous || differ(previous, current, 'generation', 'deletionTimestamp')) {
-    // A new spec is never an echo, even if this pass wrote it: the condition must be written for that generation.
-    waker.wake(key)
-  } else if (matters(term, previous, current)) waker.wake(key, stimulusOf(change, cause))
+  } else if (!previous || differ(previous, current, 'deletionTimestamp')) waker.wake(key)
+  else if (differ(previous, current, 'generation')) waker.wake(key, { ...stimulusOf(change, cause), newSpec: true })
+  else if (matters(term, previous, current)) waker.wake(key, stimulusOf(change, cause))
 }
 
 function matters(term: Term, previous: KubeObject, current: KubeObject): boolean {
   const { condition, wakeOnStatus } = term.controller
   if (wakeOnStatus || current.metadata.generation === undefined) return true
-  const verdict = (object: KubeObject): unknown => condition && conditionOf(object, condition)?.status
-  const undone = verdict(previous) !== verdict(current) || hasFinalizer(term, previous) !== hasFinalizer(term, current)
+  // The condition may be a write that the last pass could not see: one whose answer was lost, or the last leader's.
+  const verdict = (object: KubeObject): unknown => condition && conditionOf(object, condition)
+  const undone =
+    firstDifference(verdict(previous), verdict(current)) !== undefined ||
+    hasFinalizer(term, previous) !== hasFinalizer(term, current)
   return undone || differ(previous, current, 'labels', 'annotations')
 }
 
@@ -73,7 +76,9 @@ function mapped(term: Term, watch: Watch, object: KubeObject): string[] {
   try {
     return watch.map(object).map((ref) => rootKey(term, ref, object.metadata.namespace))
   } catch (error) {
-    term.log.error(`Mapping ${object.kind} ${keyOf(object.metadata)} failed: ${messageOf(error)}`)
+    const redactor = new Redactor()
+    redactor.notice(object)
+    term.log.error(`Mapping ${object.kind} ${keyOf(object.metadata)} failed: ${redactor.text(messageOf(error))}`)
     return []
   }
 }
