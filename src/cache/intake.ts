@@ -32,7 +32,7 @@ export function storedForm<T extends KubeObject>(
     const restored = { ...transformed.metadata, ...Object.fromEntries(essentials) }
     return deepFreeze({ ...transformed, apiVersion, kind, metadata: restored })
   } catch (error) {
-    report(`The transform failed on ${kind} ${keyOf(object.metadata)}, which is kept whole: ${messageOf(error)}`)
+    report(`The transform failed on ${kind} ${keyOf(object.metadata)}, which is kept whole: ${causeOf(error, object)}`)
     return deepFreeze(trimmed)
   }
 }
@@ -48,10 +48,16 @@ export function guardedIndexes<T extends KubeObject>(
       try {
         return [...valuesOf(object)]
       } catch (error) {
-        report(`Index ${name} failed on ${object.kind} ${keyOf(object.metadata)}: ${messageOf(error)}`)
+        report(`Index ${name} failed on ${object.kind} ${keyOf(object.metadata)}: ${causeOf(error, object)}`)
         return []
       }
     },
   ])
   return Object.fromEntries(guarded)
+}
+
+/** An error from code that was given a Secret may quote it. */
+function causeOf(error: unknown, { kind }: KubeObject): string {
+  if (kind !== 'Secret') return messageOf(error)
+  return `${error instanceof Error ? error.name : 'an error'}, whose text is hidden`
 }

@@ -8,6 +8,8 @@ const shortestValue = 4
 /** A shorter value is hidden only where it stands as a word, and a shorter line of a longer value is not hidden. */
 const shortestFragment = 8
 const deepestField = 8
+/** `JSON.parse` quotes some twenty characters around a fault, too few to match a whole value. */
+const jsonExcerpt = /Unexpected token '.{1,2}', (?:\.{3})?".{0,50}"(?:\.{3})?(?= is not valid JSON)/gs
 
 /** Hides, in text that is about to leave the process, the values of the Secrets that one pass has touched. */
 export class Redactor {
@@ -22,7 +24,14 @@ export class Redactor {
 
   conceal(value: string): void {
     const lines = value.split('\n').map((line) => line.trim())
-    const forms = [value, value.trim(), JSON.stringify(value).slice(1, -1), Buffer.from(value).toString('base64')]
+    const inUrl = encodeURIComponent(Buffer.from(value).toString())
+    const forms = [
+      value,
+      value.trim(),
+      JSON.stringify(value).slice(1, -1),
+      Buffer.from(value).toString('base64'),
+      inUrl,
+    ]
     if (value.length >= shortestValue) this.#values.push(...forms.filter(({ length }) => length >= shortestValue))
     if (lines.length > 1) this.#values.push(...lines.filter(({ length }) => length >= shortestFragment))
   }
@@ -31,7 +40,15 @@ export class Redactor {
     if (text === '') return text
     this.#readSecrets()
     const present = this.#values.filter((value) => text.includes(value)).sort((a, b) => b.length - a.length)
-    return present.reduce(hide, text)
+    return present.reduce(hide, this.#values.length > 0 ? text.replace(jsonExcerpt, placeholder) : text)
+  }
+
+  /** Scrubs the sentences in JSON data. A string without spaces may be a name or a URL that others act on, so it stays. */
+  prose(data: unknown): unknown {
+    if (typeof data === 'string') return /\s/.test(data) ? this.text(data) : data
+    if (Array.isArray(data)) return data.map((entry) => this.prose(entry))
+    if (!isRecord(data) || data instanceof Date) return data
+    return Object.fromEntries(Object.entries(data).map(([name, entry]) => [name, this.prose(entry)]))
   }
 
   fields(fields: LogFields): LogFields {

@@ -18,7 +18,7 @@ export async function writeOutcome(pass: Pass, given: Outcome<object>): Promise<
     if (type === 'Warning') pass.event(type, outcome.reason, outcome.message)
     return
   }
-  const fields = storableStatus(root, outcome.status ?? {})
+  const fields = storableStatus(root, pass.redactor.prose(outcome.status ?? {}) as object)
   const finding = findingOf(condition, outcome, pass.object.metadata.generation)
   const earlier = conditionOf(pass.latest() ?? pass.object, condition)
 
