@@ -74,7 +74,7 @@ export function fieldAt(value: unknown, ...path: readonly string[]): unknown {
 
 export function conditionsOf(object: KubeObject): readonly Condition[] {
   const conditions = fieldAt(object, 'status', 'conditions')
-  return Array.isArray(conditions) ? conditions : []
+  return Array.isArray(conditions) ? conditions.filter((condition) => condition !== null) : []
 }
 
 export function conditionOf(object: KubeObject, type: string): Condition | undefined {
