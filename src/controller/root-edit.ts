@@ -3,6 +3,7 @@ import { ConnectionError, hasCode, isConflict, isNotFound } from '../client/erro
 import { backoffMs, pause } from '../client/waiting.js'
 import type { KubeObject } from '../kinds/object.js'
 import type { Pass } from './pass.js'
+import { versionOf } from './stimulus.js'
 
 /** A JSON patch operation. */
 export interface Operation {
@@ -34,7 +35,10 @@ export function editRoot(
       if (operations.length === 0) return current
       const lock = { op: 'replace', path: '/metadata/resourceVersion', value: current.metadata.resourceVersion }
       try {
-        return await client.patch(controller.root, metadata, [lock, ...operations], { subresource })
+        const edited = await client.patch(controller.root, metadata, [lock, ...operations], { subresource })
+        // Under the lock, a new version can only be this write's.
+        if (edited.metadata.resourceVersion !== lock.value) pass.memory.noteWrite(versionOf(metadata.uid, edited))
+        return edited
       } catch (error) {
         if (isNotFound(error)) return undefined
         const fault = error instanceof ConnectionError || hasCode(error, 500, 502, 503, 504)
