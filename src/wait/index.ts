@@ -1,3 +1,6 @@
+export { diagnose } from './diagnosis/diagnose.js'
+export type { Diagnosis, DiagnosisCode, Outlook } from './diagnosis/diagnosis.js'
+export { type ClusterReader, type LogRequest, readerOf } from './diagnosis/reader.js'
 export { parseYaml, parseYamlDocuments } from './files/documents.js'
 export { originOf, type ParseOptions, parseManifests } from './files/manifests.js'
 export { type ReadOptions, readManifests } from './files/read.js'
