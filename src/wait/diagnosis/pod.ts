@@ -27,7 +27,7 @@ export function podFaults(pod: Pod): Diagnosis[] {
 export async function explained(fault: Diagnosis, pod: Pod, reader: ClusterReader): Promise<Diagnosis> {
   if (fault.dependency) {
     // The kubelet takes some seconds to notice that the object has come.
-    return (await exists(fault, reader)) ? { ...fault, outlook: 'open' } : fault
+    return (await exists(fault, reader)) ? { ...fault, outlook: 'open', detail: 'It has come since.' } : fault
   }
   if (fault.code === 'Unschedulable') {
     const events = await eventsAbout(pod, reader)
