@@ -45,6 +45,11 @@ export const Module = resource('trimtab.dev/v1alpha1', 'Module', {
       .describe('The newest revision of the release.'),
     objects: z.array(objectReference).describe("The release's objects."),
     readyRevision: z.int().describe('The last revision that became ready.'),
+    appliedGeneration: z.int().describe('The last generation whose chart and values were deployed.'),
+    catalogVersion: z.string().describe('The spec.catalogVersion of that generation.'),
+    durations: z
+      .object({ install: z.number().optional(), upgrade: z.number().optional() })
+      .describe('Seconds from the start of the last install and upgrade until they were ready.'),
     lastAttempt: z
       .object({
         action: z.enum(['Install', 'Upgrade', 'Rollback', 'Uninstall']),

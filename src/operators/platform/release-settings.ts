@@ -21,8 +21,9 @@ const dataKey = z
   .regex(/^[A-Za-z0-9._-]+$/)
 const duration = z
   .string()
+  .min(2)
   .max(16)
-  .regex(/^([1-9][0-9]{0,3}(s|m|h))+$/)
+  .regex(/^([1-9][0-9]?h)?([1-9][0-9]{0,3}m)?([1-9][0-9]{0,3}s)?$/)
 const address = (scheme: RegExp): z.ZodString => z.string().max(1024).regex(scheme)
 
 const chartFields = z.object({
@@ -118,9 +119,11 @@ export const releaseSettings = {
   serviceAccountName: objectName.optional().describe("Whose rights to use. Needed outside the operator's namespace."),
   kubeConfig: kubeConfig.optional().describe('Install in the cluster that this Secret names.'),
   suspend: z.boolean().optional().describe('Change nothing, and only report.'),
-  timeout: duration.optional().describe('The bound on one Helm operation, hooks included. Default: 5m.'),
+  timeout: duration.optional().describe('The bound on one Helm operation, hooks included, up to 1h. Default: 5m.'),
   onFailure: z.enum(['Retry', 'Rollback']).optional().describe('What follows a failed upgrade. Default: Retry.'),
-  retryInterval: duration.optional().describe('The longest pause between attempts. Default: 5m.'),
+  retryInterval: duration
+    .optional()
+    .describe('The longest pause between attempts. Default: 5m, or 1h after a rollback.'),
   crds: z.enum(['Upgrade', 'Create', 'Skip']).optional().describe("For the chart's crds/ folder. Default: Upgrade."),
   drift: drift.optional(),
   deletionPolicy: z.enum(['Uninstall', 'Keep']).optional().describe('Keep leaves the release. Default: Uninstall.'),

@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto'
+import type { Context } from '../../../index.js'
 import { isRecord } from '../../../kinds/index.js'
 import { type Chart, resolveChart } from './chart.js'
 import type { ModuleOptions } from './options.js'
@@ -28,4 +29,17 @@ export async function desiredOf(module: ModuleDraft, references: References, opt
     isRecord(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value,
   )
   return { chart, layers, values, digest: hash('sha256', canonical).slice(0, 48) }
+}
+
+/** The runtime hides a Secret's text as a whole, but Helm and the API server quote single values from it. */
+export function concealSecrets<T extends Pick<Desired, 'layers'>>(
+  desired: T,
+  { conceal }: Pick<Context, 'conceal'>,
+): T {
+  const visit = (value: unknown): void => {
+    if (typeof value === 'string' || typeof value === 'number') conceal(String(value))
+    else if (value && typeof value === 'object') Object.values(value).forEach(visit)
+  }
+  for (const { secret, values } of desired.layers) if (secret) visit(values)
+  return desired
 }

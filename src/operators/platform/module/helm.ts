@@ -20,6 +20,8 @@ export class HelmError extends Error {
 
 export interface SessionOptions {
   readonly connection: Connection
+  /** The bound on each command. */
+  readonly timeoutMs: number
   /** Kills Helm at once, so that it starts no further write. */
   readonly signal: AbortSignal
   /** Asks Helm to stop, which lets it mark the release as failed. */
@@ -74,7 +76,7 @@ export class Helm {
   }
 
   async #execute(args: string[], input: string, directory: string, options: SessionOptions): Promise<string> {
-    const { signal, interruption = signal } = options
+    const { signal, interruption = signal, timeoutMs } = options
     signal.throwIfAborted()
     // In a process group of its own, Helm outlasts a Ctrl-C for as long as the operator drains.
     const helm = spawn(this.#program, args, { env: environment(directory), detached: true })
@@ -92,8 +94,17 @@ export class Helm {
     const kill = (): void => void helm.kill('SIGKILL')
     const stop = (): void => {
       helm.kill(signal.aborted ? 'SIGKILL' : 'SIGTERM')
-      overdue = setTimeout(kill, stopGraceMs)
+      overdue ??= setTimeout(kill, stopGraceMs)
     }
+    // Helm's own timeout is for each hook, and gives the better message, so it gets to go first.
+    let late = false
+    const deadline = setTimeout(
+      () => {
+        late = true
+        stop()
+      },
+      timeoutMs + Math.min(timeoutMs / 2, 15_000),
+    )
     signal.addEventListener('abort', kill)
     interruption.addEventListener('abort', stop)
     if (signal.aborted || interruption.aborted) stop()
@@ -105,11 +116,13 @@ export class Helm {
     const [code, endedBy] = await once(helm, 'close')
     watchdog.stdin.end('\n')
     clearTimeout(overdue)
+    clearTimeout(deadline)
     signal.removeEventListener('abort', kill)
     interruption.removeEventListener('abort', stop)
     if (code === 0) return stdout()
     signal.throwIfAborted()
     interruption.throwIfAborted()
+    if (late) throw new HelmError(`helm ${args[0]} did not finish within the timeout of ${timeoutMs / 1000} s`)
     const message = complaint(stderr()).replaceAll(`${directory}/`, '')
     throw new HelmError(message || `Helm ended with ${endedBy ?? code}`, stdout())
   }
@@ -137,6 +150,7 @@ function complaint(stderr: string): string {
     .slice(Math.max(0, stderr.search(/^Error: /m)))
     .replace(/^Error: ((INSTALLATION|UPGRADE) FAILED: )?/, '')
     .replace(/Use --debug flag.*/, '')
+    .replace(/^(unknown flag|invalid argument .* flag).*/, '$&. Trimtab needs Helm 4')
     .replace(/\s+/g, ' ')
     .trim()
 }

@@ -30,12 +30,15 @@ export interface RevisionContent {
   /** Helm's account of it, which for a failed revision is the error. */
   readonly description: string
   readonly objects: readonly Manifest[]
+  /** The Jobs and Pods that Helm runs as hooks, tests aside. */
+  readonly hooks: readonly Manifest[]
 }
 
 interface StoredRelease {
   info: { status: string; description?: string }
   chart: { metadata: RevisionContent['chart'] }
   manifest?: string
+  hooks?: { kind: string; manifest: string; events?: string[] }[]
 }
 
 const Records = watched(Secret, { metadataOnly: true })
@@ -47,8 +50,15 @@ export async function watchedHistory(target: Target): Promise<Revision[]> {
 }
 
 /** Newest first, from the server: what a change to the release must be based on. */
-export async function liveHistory(client: Client, release: ReleaseAddress): Promise<Revision[]> {
-  return inOrder(await client.list(Secret, { ...selectionOf(release), metadataOnly: true }))
+export async function liveHistory(
+  client: Client,
+  release: ReleaseAddress,
+  known: readonly Revision[] = [],
+): Promise<Revision[]> {
+  const secrets = await client.list(Secret, { ...selectionOf(release), metadataOnly: true })
+  // An unchanged Secret stays the same object, so that it is not fetched and parsed again.
+  const unchanged = new Map(known.map(({ secret }) => [secret.metadata.resourceVersion, secret]))
+  return inOrder(secrets.map((secret) => unchanged.get(secret.metadata.resourceVersion) ?? secret))
 }
 
 function inOrder(secrets: readonly KubeObject[]): Revision[] {
@@ -72,27 +82,36 @@ const contents = new WeakMap<KubeObject, RevisionContent>()
 export async function contentOf(client: Client, { secret }: Revision): Promise<RevisionContent> {
   const known = contents.get(secret)
   if (known) return known
-  const { info, chart, manifest = '' } = await decode(await client.get(Secret, secret.metadata))
+  const { info, chart, manifest = '', hooks } = await decode(await client.get(Secret, secret.metadata))
   const { name, version, appVersion } = chart.metadata
   const content = {
     chart: { name, version, appVersion },
     description: info.description ?? '',
     objects: objectsOf(manifest),
+    hooks: (hooks ?? [])
+      .filter(({ kind, events }) => ['Job', 'Pod'].includes(kind) && !events?.includes('test'))
+      .flatMap((hook) => objectsOf(hook.manifest)),
   }
   contents.set(secret, content)
   return content
+}
+
+interface RevisionEdit {
+  readonly info?: Partial<StoredRelease['info']>
+  readonly manifest?: string
+  readonly labels?: Readonly<Record<string, null>>
 }
 
 /** For what Helm has no command for. It fails if the revision has changed since it was read. */
 export async function editRevision(
   client: Client,
   { secret: { metadata } }: Revision,
-  edit: (release: StoredRelease) => void,
+  edit: RevisionEdit,
 ): Promise<void> {
-  const release = await decode(await client.get(Secret, metadata))
-  edit(release)
+  const stored = await decode(await client.get(Secret, metadata))
+  const release = { ...stored, info: { ...stored.info, ...edit.info }, manifest: edit.manifest ?? stored.manifest }
   const packed = (await promisify(gzip)(JSON.stringify(release))).toString('base64')
-  const labels = { status: release.info.status, modifiedAt: String(Math.floor(Date.now() / 1000)) }
+  const labels = { ...edit.labels, status: release.info.status, modifiedAt: String(Math.floor(Date.now() / 1000)) }
   await client.patch(Secret, metadata, {
     metadata: { resourceVersion: metadata.resourceVersion, labels },
     data: { release: Buffer.from(packed).toString('base64') },

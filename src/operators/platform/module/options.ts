@@ -1,4 +1,8 @@
+import type { ModuleClass } from './module-class.js'
+
 export interface ModuleOptions {
+  /** Each gets a controller. One named `helm` replaces the default class, which has no hooks. */
+  readonly classes?: readonly ModuleClass[] | undefined
   /** The directory that `chart.path` is under. */
   readonly catalog?: string | undefined
   /** The Helm 4 program. Default: `helm` from PATH. */

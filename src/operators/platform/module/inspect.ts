@@ -1,0 +1,55 @@
+import type { Outcome } from '../../../index.js'
+import { describeDrift, driftOf, repair, restMsOf } from './drift.js'
+import { healthOf } from './health.js'
+import { contentOf, type Revision, type RevisionContent } from './history.js'
+import { liveMembers, type Member, watchedMembers } from './objects.js'
+import { claimOf, type ModuleStatus } from './target.js'
+import { hookContext, type Step, statusOf, type Work } from './work.js'
+
+const mostListed = 20
+
+/** Looks at the objects of a deployed revision: gives the repair of their drift, or else their readiness. */
+export async function inspect(work: Work, revision: Revision): Promise<Step> {
+  const { module, target } = work
+  const content = await contentOf(target.cluster.client, revision)
+  const members = await watchedMembers(target, content.objects)
+  const { mode = 'Repair' } = module.spec.drift ?? {}
+  const drift = mode === 'Off' || revision.claim !== claimOf(module) ? [] : await driftOf(work, members)
+  const repairable = mode === 'Repair' && !module.spec.suspend ? drift : []
+  const due = repairable.filter((each) => restMsOf(each) === 0)
+  if (due.length > 0) return () => repair(work, due)
+
+  let outcome = await verdictOn(work, revision, members)
+  // A watch may still show the objects of the revision before, and those were ready.
+  if (outcome.outcome === 'ready' && statusOf(work).readyRevision !== revision.number) {
+    outcome = await verdictOn(work, revision, await liveMembers(target, content.objects))
+  }
+  const differences = drift.slice(0, mostListed).map(describeDrift)
+  const status = {
+    release: releaseStatus(work, revision, content),
+    objects: members.map(({ desired: { apiVersion, kind }, address }) => ({ apiVersion, kind, ...address })),
+    drift: differences.length > 0 ? differences : undefined,
+  }
+  const drifted = outcome.outcome === 'ready' && differences.length > 0
+  return {
+    ...(repairable.length > 0 && { recheck: Math.max(1, Math.min(...repairable.map(restMsOf))) }),
+    ...outcome,
+    ...(drifted && { reason: 'Drifted', message: differences.join('; ') }),
+    status,
+  }
+}
+
+export function releaseStatus(
+  { target }: Work,
+  { number }: Revision,
+  { chart }: RevisionContent,
+): ModuleStatus['release'] {
+  const { name, namespace } = target
+  return { name, namespace, revision: number, chart: chart.name, version: chart.version, appVersion: chart.appVersion }
+}
+
+async function verdictOn(work: Work, revision: Revision, members: readonly Member[]): Promise<Outcome> {
+  const verdict = await healthOf(work, revision, members)
+  const objects = members.flatMap(({ live }) => live ?? [])
+  return (await work.moduleClass.readiness?.(work.module, { ...hookContext(work), objects, verdict })) ?? verdict
+}

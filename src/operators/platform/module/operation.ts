@@ -1,0 +1,84 @@
+import { conditionOf, waiting } from '../../../index.js'
+import { Blocked } from '../blocked.js'
+import type { Module } from '../module-kind.js'
+import { hookTrouble } from './health.js'
+import type { HelmSession } from './helm.js'
+import { contentOf, liveHistory, watchedHistory } from './history.js'
+import { abandon, isPending, thisProcess } from './pending.js'
+import type { ModuleStatus } from './target.js'
+import { timeoutOf, type Work } from './work.js'
+
+const reasons = { Install: 'Installing', Upgrade: 'Upgrading', Rollback: 'RollingBack', Uninstall: 'Uninstalling' }
+
+export interface Operation {
+  readonly action: keyof typeof reasons
+  /** The revision that it makes, or for an uninstall ends. */
+  readonly revision: number
+  /** Default: 1. */
+  readonly attempt?: number
+  /** Asked whenever the Module or one of its inputs changes. */
+  isWanted(latest: Module): boolean | Promise<boolean>
+  /** It must call `begin` just before Helm changes the release. */
+  run(session: HelmSession, begin: () => Promise<void>): Promise<void>
+}
+
+/** Runs Helm on the release: on record before it starts, and interrupted as soon as it is no longer wanted. */
+export async function operate(work: Work, operation: Operation): Promise<void> {
+  const { module, context, target, helm } = work
+  const { action, revision, attempt = 1 } = operation
+  const { client } = target.cluster
+  const headline = `Helm is working on revision ${revision}${attempt > 1 ? `, attempt ${attempt}` : ''}`
+  const report = (message: string, status?: ModuleStatus): Promise<void> =>
+    context.report(waiting(reasons[action], message, { status }))
+  let begun = false
+  const begin = async (): Promise<void> => {
+    const { generation = 0 } = module.metadata
+    const startedAt = new Date().toISOString()
+    const lastAttempt = { action, revision, generation, number: attempt, startedAt, ...thisProcess }
+    await report(headline, { lastAttempt, ...(action === 'Install' && { readyRevision: undefined }) })
+    if (context.dryRun) context.log.info(`Dry run: helm ${action.toLowerCase()} ${target.namespace}/${target.name}`)
+    begun = true
+  }
+  // A download can be slow, and dependants must not take the Module for ready meanwhile.
+  if (conditionOf(context.latest() ?? module, 'Released')?.status === 'True') await report(headline)
+
+  const interruption = new AbortController()
+  const options = { connection: client.connection, signal: context.signal, timeoutMs: timeoutOf(module) }
+  const running = helm.session({ ...options, interruption: interruption.signal }, (session) =>
+    operation.run(session, begin),
+  )
+  await duringChanges(work, running, async () => {
+    const latest = context.latest()
+    if (!latest || !(await operation.isWanted(latest))) {
+      interruption.abort(new Blocked(waiting('Interrupted', 'The Module changed while Helm was running')))
+    } else if (begun) await report([headline, await stuckHooks(work, revision)].filter(Boolean).join(': '))
+  })
+  try {
+    await running
+  } catch (error) {
+    if (begun && error === interruption.signal.reason && action !== 'Uninstall') {
+      const [newest] = await liveHistory(client, target)
+      if (newest?.number === revision && newest.status !== 'deployed') await abandon(work, newest)
+    }
+    throw error
+  }
+}
+
+/** Calls `look` now and after each change, until `running` settles. A look that fails must not disturb Helm. */
+async function duringChanges({ context }: Work, running: Promise<void>, look: () => Promise<void>): Promise<void> {
+  const over = running.then(
+    () => true,
+    () => true,
+  )
+  for (let ended = false; !ended; ) {
+    const changed = context.changed().then(() => false)
+    await look().catch((error: unknown) => context.log.debug('A check failed while Helm ran', { error }))
+    ended = await Promise.race([over, changed])
+  }
+}
+
+async function stuckHooks(work: Work, number: number): Promise<string> {
+  const [newest] = await watchedHistory(work.target)
+  if (newest?.number !== number || !isPending(newest)) return ''
+  return hookTrouble(work, await contentOf(work.target.cluster.client, newest))
+}

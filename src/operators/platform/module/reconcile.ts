@@ -1,0 +1,153 @@
+import { type Outcome, stalled, toMilliseconds, waiting } from '../../../index.js'
+import { keyOf } from '../../../kinds/index.js'
+import type { Module } from '../module-kind.js'
+import { catalogMismatch } from './catalog-version.js'
+import { deploy, rollBack } from './changes.js'
+import { unmetDependencies } from './dependencies.js'
+import { concealSecrets, type Desired, desiredOf } from './desired.js'
+import { exportDurations, withDuration } from './durations.js'
+import { hookTrouble } from './health.js'
+import { contentOf, type Revision } from './history.js'
+import { inspect, releaseStatus } from './inspect.js'
+import { isPending, unlockOrWait } from './pending.js'
+import { rivalOf } from './relations.js'
+import { takeSteps } from './steps.js'
+import { type ModuleContext, type ModuleStatus, targetOf } from './target.js'
+import { type Equipment, runHook, type Step, statusOf, timeoutOf, type Work } from './work.js'
+
+type History = readonly Revision[]
+
+/** Many failures pass within seconds, such as a webhook that is just starting. This many are not yet called failure. */
+const quietAttempts = 2
+/** No watch covers the disk. */
+const catalogRecheckMs = 60_000
+
+export async function reconcile(
+  module: Module,
+  context: ModuleContext,
+  equipment: Equipment,
+): Promise<Outcome<ModuleStatus>> {
+  const work = { ...equipment, module, context, target: await targetOf(module, context) }
+  const outcome = await takeSteps(work, (history) => nextStep(work, history))
+  exportDurations(work, { ...statusOf(work), ...outcome.status })
+  return module.spec.chart.path === undefined ? outcome : recheckedWithin(catalogRecheckMs, outcome)
+}
+
+async function nextStep(work: Work, history: History): Promise<Step> {
+  const { module, context, target, options } = work
+  const [newest] = history
+  const rival = await rivalOf(module, history, context)
+  if (rival) return stalled('ReleaseClaimed', `Release ${keyOf(target)} belongs to Module ${keyOf(rival.metadata)}`)
+  if (module.spec.suspend) return leftAsItIs(work, newest, 'Suspended', 'spec.suspend is set, so nothing is changed')
+  const mismatch = await catalogMismatch(module, options)
+  if (mismatch) return leftAsItIs(work, newest, 'CatalogVersionDiffers', mismatch)
+  const desired = concealSecrets(await desiredOf(module, context, options), context)
+  if (newest && isPending(newest)) return unlockOrWait(work, newest)
+
+  // A revision that someone else made, or a rollback, has no digest.
+  const attempted = history.find(({ digest }) => digest)
+  if (newest && attempted?.digest === desired.digest) {
+    const step = await afterAttempt(work, history, newest, attempted)
+    if (step) return step
+  }
+  return change(work, history, desired)
+}
+
+/** What follows from the fate of the desired revision. Undefined means that it is time to try again. */
+async function afterAttempt(
+  work: Work,
+  history: History,
+  newest: Revision,
+  attempted: Revision,
+): Promise<Step | undefined> {
+  const { lastAttempt } = statusOf(work)
+  const sameSpec = lastAttempt?.generation === work.module.metadata.generation
+  if (newest !== attempted) {
+    const ours = sameSpec && lastAttempt?.action === 'Rollback' && lastAttempt.revision === newest.number
+    return ours ? afterRollback(work, history, newest, attempted) : undefined
+  }
+  if (newest.status === 'deployed') return rollout(work, history, newest)
+  if (newest.status !== 'failed') return undefined
+  const fallback = fallbackOf(work, history)
+  if (fallback) return () => rollBack(work, history, fallback)
+  return sameSpec ? backOff(work, newest) : undefined
+}
+
+async function change(work: Work, history: History, desired: Desired): Promise<Step> {
+  return (await unmetDependencies(work)) ?? (() => deploy(work, history, desired))
+}
+
+/** The desired revision is deployed. It remains to see it become ready, and to keep it so. */
+async function rollout(work: Work, history: History, revision: Revision): Promise<Step> {
+  const { metadata, spec } = work.module
+  const seen = await inspect(work, revision)
+  if (typeof seen === 'function') return seen
+  const status = { ...seen.status, appliedGeneration: metadata.generation, catalogVersion: spec.catalogVersion }
+  const { readyRevision } = statusOf(work)
+  if (readyRevision === revision.number) return { ...seen, status }
+  if (seen.outcome === 'ready') {
+    await runHook(work, readyRevision === undefined ? 'postInstall' : 'postUpgrade')
+    return { ...seen, status: { ...status, ...withDuration(statusOf(work), revision), readyRevision: revision.number } }
+  }
+  const fallback = fallbackOf(work, history)
+  if (!fallback) return { ...seen, status }
+  const leftMs = revision.changedAt + timeoutOf(work.module) - Date.now()
+  if (seen.outcome === 'waiting' && leftMs > 0) return recheckedWithin(leftMs, { ...seen, status })
+  const cause = seen.outcome === 'stalled' ? seen.message : `Not ready within the timeout: ${seen.message}`
+  return () => rollBack(work, history, fallback, cause)
+}
+
+/** The revision to go back to, if the Module asks for that: the last that was ready, or else the last deployed. */
+function fallbackOf(work: Work, [, ...earlier]: History): Revision | undefined {
+  if (work.module.spec.onFailure !== 'Rollback') return undefined
+  const { readyRevision } = statusOf(work)
+  return earlier.find(({ number }) => number === readyRevision) ?? earlier.find(({ status }) => status === 'deployed')
+}
+
+async function afterRollback(
+  work: Work,
+  history: History,
+  newest: Revision,
+  failed: Revision,
+): Promise<Step | undefined> {
+  if (newest.status === 'failed') {
+    const fallback = fallbackOf(work, history)
+    return fallback && ((await backOff(work, newest)) ?? (() => rollBack(work, history, fallback)))
+  }
+  const interval = work.module.spec.retryInterval ?? '1h'
+  const leftMs = newest.changedAt + toMilliseconds(interval) - Date.now()
+  if (newest.status !== 'deployed' || leftMs <= 0) return undefined
+  const seen = await inspect(work, newest)
+  if (typeof seen === 'function') return seen
+  const { description } = await contentOf(work.target.cluster.client, failed)
+  const message = `Revision ${failed.number} was rolled back, and is tried again after ${interval}. ${description}`
+  const status = { ...seen.status, ...(seen.outcome === 'ready' && { readyRevision: newest.number }) }
+  return stalled('RolledBack', message, { status, recheck: leftMs })
+}
+
+/** The pause is worked out from stored times, so neither a restart nor Helm's own writes cut it short. */
+async function backOff(work: Work, failed: Revision): Promise<Outcome<ModuleStatus> | undefined> {
+  const { action = 'Upgrade', number = 1 } = statusOf(work).lastAttempt ?? {}
+  const pauseMs = Math.min(2 ** number * 1000, toMilliseconds(work.module.spec.retryInterval ?? '5m'))
+  const leftMs = failed.changedAt + pauseMs - Date.now()
+  if (leftMs <= 0) return undefined
+  const content = await contentOf(work.target.cluster.client, failed)
+  const message = [content.description, await hookTrouble(work, content)].filter(Boolean).join('; ')
+  const options = { recheck: leftMs, status: { release: releaseStatus(work, failed, content) } }
+  return (number > quietAttempts ? stalled : waiting)(`${action}Failed`, message, options)
+}
+
+/** The release may not be changed now. It counts as ready only if it was made from the spec as it stands. */
+async function leftAsItIs(work: Work, newest: Revision | undefined, reason: string, message: string): Promise<Step> {
+  if (newest?.status !== 'deployed') return waiting(reason, message)
+  const seen = await inspect(work, newest)
+  if (typeof seen === 'function') return seen
+  if (seen.outcome !== 'ready') return { ...seen, message: `${seen.message}; ${message}` }
+  const { spec, metadata } = work.module
+  const current = spec.suspend || statusOf(work).appliedGeneration === metadata.generation
+  return { ...seen, outcome: current ? 'ready' : 'waiting', reason, message }
+}
+
+function recheckedWithin(ms: number, outcome: Outcome<ModuleStatus>): Outcome<ModuleStatus> {
+  return { ...outcome, recheck: Math.min(ms, toMilliseconds(outcome.recheck ?? ms)) }
+}

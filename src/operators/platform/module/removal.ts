@@ -1,0 +1,167 @@
+import { ApiError, messageOf } from '../../../client/index.js'
+import { type Outcome, waiting } from '../../../index.js'
+import { Namespace, Secret } from '../../../kinds/index.js'
+import { Blocked } from '../blocked.js'
+import { type Module, unwantedAnnotation } from '../module-kind.js'
+import { Platform } from '../platform-kind.js'
+import { holdsData, isMarkedToKeep, keepMark } from './data.js'
+import { concealSecrets } from './desired.js'
+import { exportDurations } from './durations.js'
+import { contentOf, editRevision, type Revision } from './history.js'
+import {
+  belongsTo,
+  belongsToAnother,
+  liveMembers,
+  type Member,
+  standingMembers,
+  titleOf,
+  watchedMembers,
+} from './objects.js'
+import { operate } from './operation.js'
+import { isPending, unlockOrWait } from './pending.js'
+import { installedDependants } from './relations.js'
+import { takeSteps } from './steps.js'
+import { claimOf, type ModuleContext, targetOf } from './target.js'
+import { valuesLayers } from './values.js'
+import { type Equipment, runHook, type Step, timeoutOf, type Work } from './work.js'
+
+/** Resolves with what is still in the way, or undefined when the Module may go. */
+export async function cleanup(module: Module, context: ModuleContext, equipment: Equipment): Promise<unknown> {
+  const unfinished = (await mustUninstall(module, context)) ? await remove(module, context, equipment) : undefined
+  if (!unfinished) exportDurations({ module, context }, {})
+  return unfinished
+}
+
+async function mustUninstall({ metadata, spec }: Module, context: ModuleContext): Promise<boolean> {
+  // Whoever takes the finalizer off by hand wants the Module gone and nothing else.
+  if (!context.latest() || spec.deletionPolicy === 'Keep') return false
+  const owner = metadata.ownerReferences?.find(
+    ({ kind, apiVersion }) => kind === Platform.kind && apiVersion === Platform.apiVersion,
+  )
+  if (!owner || metadata.annotations?.[unwantedAnnotation]) return true
+  // A Platform that lives on makes the Module again, and the new one takes up the release.
+  const platform = await context.client.find(Platform, owner.name)
+  return !platform || platform.metadata.deletionTimestamp !== undefined
+}
+
+async function remove(module: Module, context: ModuleContext, equipment: Equipment): Promise<unknown> {
+  const { metadata, status } = module
+  let reached = false
+  try {
+    const work = { ...equipment, module, context, target: await targetOf(module, context) }
+    return await takeSteps(work, (history) => {
+      reached = true
+      return nextStep(work, history)
+    })
+  } catch (error) {
+    if (context.signal.aborted || (reached && error instanceof Blocked)) throw error
+    if (!reached && !status?.lastAttempt && !status?.release) return undefined
+    if (await hasLostAccess(module, context)) {
+      context.log.warn(`Namespace ${metadata.namespace} took the Module's rights with it, so its release is left`)
+      return undefined
+    }
+    const advice = 'To leave the release as it is, set spec.deletionPolicy to Keep'
+    throw new Error(`Cannot uninstall: ${messageOf(error)}. ${advice}`, { cause: error })
+  }
+}
+
+/** A namespace that is being deleted loses its role bindings and Secrets, and can get no new ones. */
+async function hasLostAccess(module: Module, context: ModuleContext): Promise<boolean> {
+  const { metadata, spec } = module
+  const namespace = await context.client.find(Namespace, metadata.namespace ?? '')
+  if (!namespace?.metadata.deletionTimestamp) return false
+  if (spec.kubeConfig) return !(await context.client.find(Secret, spec.kubeConfig.secretRef.name))
+  if (!spec.serviceAccountName) return false
+  const request = {
+    namespace: spec.targetNamespace ?? metadata.namespace,
+    labels: { owner: 'helm' },
+    metadataOnly: true,
+  }
+  return context
+    .as(spec.serviceAccountName)
+    .client.list(Secret, request)
+    .then(
+      () => false,
+      (error: unknown) => error instanceof ApiError && error.code === 403,
+    )
+}
+
+async function nextStep(work: Work, history: readonly Revision[]): Promise<Step | undefined> {
+  const { module, context, target } = work
+  const [newest] = history
+  if (!newest || history.find(({ claim }) => claim)?.claim !== claimOf(module)) return undefined
+  if (module.spec.suspend) return waiting('Suspended', 'The release is not uninstalled while spec.suspend is set')
+  const dependants = (await installedDependants(module, context)).map(({ metadata }) => metadata.name)
+  if (dependants.length > 0)
+    return waiting('DependantsRemain', `Waiting for Module ${dependants.join(' and ')} to go first`)
+  if (isPending(newest)) return unlockOrWait(work, newest)
+  if (newest.status !== 'uninstalled') return () => uninstall(work, history, newest)
+  return (
+    (await stillTerminating(work, newest)) ??
+    (async () => {
+      await runHook(work, 'postUninstall')
+      // Oldest first, so that the newest still tells the state if this is cut short.
+      for (const { secret } of history.toReversed()) await target.cluster.client.delete(Secret, secret.metadata)
+    })
+  )
+}
+
+/** Helm keeps its records, which list what to wait for, and does not wait itself. */
+async function uninstall(work: Work, history: readonly Revision[], newest: Revision): Promise<void> {
+  const { module, context, target } = work
+  await valuesLayers(module, context).then(
+    (layers) => concealSecrets({ layers }, context),
+    () => context.log.debug('The values are gone, which does not hold up an uninstall'),
+  )
+  await runHook(work, 'preUninstall')
+  await settleManifest(work, history, newest)
+  const flags = {
+    namespace: target.namespace,
+    timeout: `${timeoutOf(module)}ms`,
+    cascade: 'foreground',
+    'keep-history': true,
+    'dry-run': context.dryRun,
+  }
+  await operate(work, {
+    action: 'Uninstall',
+    revision: newest.number,
+    isWanted: ({ spec }) => spec.deletionPolicy !== 'Keep' && !spec.suspend,
+    async run(session, begin) {
+      await begin()
+      await session.run('uninstall', flags, [target.name])
+    },
+  })
+}
+
+/**
+ * Helm deletes what the newest manifest lists, except what that manifest marks to keep. So the manifest is made to
+ * list what failed revisions left too, to mark what holds data, and to drop kinds that are gone, on which Helm fails.
+ */
+async function settleManifest(work: Work, history: readonly Revision[], newest: Revision): Promise<void> {
+  const { module, target } = work
+  const { keepData = true } = module.spec
+  const mustStay = ({ desired, live }: Member): boolean =>
+    holdsData(desired) ? keepData : live !== undefined && isMarkedToKeep(live)
+  const documents = (await standingMembers(target, history))
+    .filter(({ kind, live }) => kind && !(live && belongsToAnother(live, target)))
+    .map((member) => {
+      const { metadata } = member.desired
+      const annotations = { ...metadata.annotations, ...(mustStay(member) && keepMark) }
+      return `---\n${JSON.stringify({ ...member.desired, metadata: { ...metadata, annotations } })}\n`
+    })
+  await editRevision(target.cluster.client, newest, { manifest: documents.join('') })
+}
+
+async function stillTerminating({ target }: Work, revision: Revision): Promise<Outcome | undefined> {
+  const { objects } = await contentOf(target.cluster.client, revision)
+  const doomed = objects.filter((object) => !isMarkedToKeep(object))
+  // The watches are what wakes the Module, but one that lags could show nothing of an object that is still there.
+  await watchedMembers(target, doomed)
+  const remaining = (await liveMembers(target, doomed)).flatMap((member) => {
+    const { live } = member
+    if (!live?.metadata.deletionTimestamp || !belongsTo(live, target)) return []
+    const finalizers = live.metadata.finalizers?.filter((each) => each !== 'foregroundDeletion') ?? []
+    return finalizers.length > 0 ? `${titleOf(member)} (finalizer ${finalizers.join(', ')})` : titleOf(member)
+  })
+  return remaining.length > 0 ? waiting('Uninstalling', `Waiting for ${remaining.join(', ')} to go`) : undefined
+}
