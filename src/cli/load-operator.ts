@@ -25,18 +25,23 @@ export async function loadOperatorFile(name: string, onSource?: (path: string) =
       `"${name}" is not an operator: give a .ts or .js file, or one of ${Object.keys(bundledOperators).join(', ')}`,
     )
   }
+  const exported = await defaultExportOf(name, onSource)
+  if (!Array.isArray(fieldAt(exported, 'controllers')))
+    throw new UsageError(`${name} must export an operator(...) as its default`)
+  return exported as Operator
+}
+
+/** Imports a user's .ts or .js file. */
+export async function defaultExportOf(name: string, onSource?: (path: string) => void): Promise<unknown> {
   if (!existsSync(name)) throw new UsageError(`${name} does not exist`)
   const { importDefault } = await import('./import-file.js')
   const entryPoints = Object.entries(ownPackage.exports).map(([entry, file]) => [
     `trimtab${entry.slice(1)}`,
     fileURLToPath(new URL(file, packageFile)),
   ])
-  const exported = await importDefault(name, Object.fromEntries(entryPoints), onSource).catch((cause: unknown) => {
+  return importDefault(name, Object.fromEntries(entryPoints), onSource).catch((cause: unknown) => {
     throw new UsageError(`Cannot load ${name}: ${messageOf(cause)}`, { cause })
   })
-  if (!Array.isArray(fieldAt(exported, 'controllers')))
-    throw new UsageError(`${name} must export an operator(...) as its default`)
-  return exported as Operator
 }
 
 export function runArgumentsOf(name: string): readonly string[] {

@@ -9,13 +9,15 @@ import { exitCodes, UsageError } from './exit.js'
 import { ownPackage } from './load-operator.js'
 import { addManifestsCommand } from './manifests.js'
 import { addRunCommand } from './run.js'
+import { addStatusCommand } from './status.js'
+import { addWaitCommand } from './wait.js'
 
 const program = new Command('trimtab')
   .description('A Kubernetes operator runtime for TypeScript, and a status check that says why a deploy failed')
   .version(ownPackage.version)
   .exitOverride()
 
-for (const add of [addDevCommand, addRunCommand, addManifestsCommand]) add(program)
+for (const add of [addDevCommand, addRunCommand, addManifestsCommand, addWaitCommand, addStatusCommand]) add(program)
 
 // A reader such as `head` may close the pipe early.
 process.stdout.on('error', () => {})

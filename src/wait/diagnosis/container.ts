@@ -49,7 +49,8 @@ function crashed(pod: Pod, { name, state, lastState, restartCount }: Frozen<Cont
   if (!backingOff && (!end || (end.exitCode === 0 && mayEnd))) return undefined
 
   // A Job's backoffLimit, or the Pod's phase, says when a container that is meant to end has had its chances.
-  const outlook = policy === 'Always' ? 'likely' : 'open'
+  const outlook =
+    policy === 'Never' || pod.metadata.ownerReferences?.some(({ kind }) => kind === 'Job') ? 'open' : 'likely'
   const more = { detail: end?.message, restarts: restartCount, retrying: state?.running !== undefined }
   if (end?.reason === 'OOMKilled') {
     const limit = specOf(pod, name)?.resources?.limits?.memory

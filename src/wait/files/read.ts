@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import { getSystemErrorMap } from 'node:util'
 import { fieldAt, type Manifest } from '../../kinds/object.js'
 import { InputError } from '../input-error.js'
+import { parseYaml } from './documents.js'
 import { checkBytes, checkObjects } from './limits.js'
 import { type ParseOptions, parseManifests } from './manifests.js'
 
@@ -25,20 +26,34 @@ export async function readManifests(paths: readonly string[], options: ReadOptio
   }
   const manifests: Manifest[] = []
   for (const { path, size } of files) {
-    const source = path === '-' ? 'standard input' : path
-    const chunks: Uint8Array[] = []
     // A pipe has no size, so what comes is counted as well.
-    bytes -= size
-    await explained(source, async () => {
-      for await (const chunk of path === '-' ? (options.stdin ?? process.stdin) : createReadStream(path)) {
-        chunks.push(Buffer.from(chunk))
-        bytes += Buffer.byteLength(chunk)
-        checkBytes(bytes, source)
-      }
-    })
-    checkObjects(manifests.push(...parseManifests(Buffer.concat(chunks), source, options)), source)
+    const content = await contentOf(path, bytes - size, options)
+    bytes += content.length - size
+    checkObjects(manifests.push(...parseManifests(content, sourceOf(path), options)), sourceOf(path))
   }
   return manifests
+}
+
+/** The one document in a file, or for `-` on standard input, as `parseYaml` reads it. */
+export async function readYaml(path: string): Promise<unknown> {
+  return parseYaml(await contentOf(path, 0, {}), sourceOf(path))
+}
+
+function sourceOf(path: string): string {
+  return path === '-' ? 'standard input' : path
+}
+
+function contentOf(path: string, otherBytes: number, { stdin }: ReadOptions): Promise<Buffer> {
+  return explained(sourceOf(path), async () => {
+    const chunks: Buffer[] = []
+    let bytes = otherBytes
+    for await (const chunk of path === '-' ? (stdin ?? process.stdin) : createReadStream(path)) {
+      chunks.push(Buffer.from(chunk))
+      bytes += Buffer.byteLength(chunk)
+      checkBytes(bytes, sourceOf(path))
+    }
+    return Buffer.concat(chunks)
+  })
 }
 
 interface File {

@@ -1,0 +1,24 @@
+import { groupOf } from '../kinds/kind.js'
+import { fieldAt, type Manifest } from '../kinds/object.js'
+import { assess, promisesStatus } from '../readiness/index.js'
+import type { StatusOptions } from './check.js'
+import { InputError } from './input-error.js'
+import { outcomeOf, type Report, referenceTo, statusFrom } from './report.js'
+import { planOf, type Targets } from './select/targets.js'
+
+/** Judges objects from their own contents, with no cluster. A CRD among them says whether its kind gets a status. */
+export function localStatus(targets: Targets, { rules }: Pick<StatusOptions, 'rules'> = {}): Report {
+  if (!targets.objects || targets.names?.length) throw new InputError('A local check reads files, and takes no names')
+  const definitions = new Map(
+    targets.objects
+      .filter(({ kind }) => kind === 'CustomResourceDefinition')
+      .map((crd) => [`${fieldAt(crd, 'spec', 'group')}/${fieldAt(crd, 'spec', 'names', 'kind')}`, crd as Manifest]),
+  )
+  const objects = planOf(targets).objects.map((object) => {
+    const group = groupOf(object.apiVersion)
+    const crd = definitions.get(`${group}/${object.kind}`)
+    const reportsStatus = crd && promisesStatus(crd, object.apiVersion.slice(group.length + 1))
+    return statusFrom(referenceTo(object), assess(object, { rules, reportsStatus }))
+  })
+  return { outcome: outcomeOf(objects), objects, elapsedMs: 0 }
+}

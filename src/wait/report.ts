@@ -1,0 +1,48 @@
+import { groupOf } from '../kinds/kind.js'
+import type { KubeObject, Manifest } from '../kinds/object.js'
+import type { State, Verdict } from '../readiness/verdict.js'
+import type { Diagnosis } from './diagnosis/diagnosis.js'
+
+export interface Reference {
+  readonly apiVersion: string
+  readonly kind: string
+  /** Empty for a cluster-scoped object. */
+  readonly namespace: string
+  readonly name: string
+}
+
+export interface ObjectStatus extends Reference {
+  /** When waiting for deletion, an object that is gone is `ready`, with the reason `Deleted`. */
+  readonly state: State
+  readonly reason: string
+  readonly message: string
+  readonly diagnoses?: readonly Diagnosis[]
+  /** Related objects. They explain, and do not count towards the outcome. */
+  readonly children?: readonly ObjectStatus[]
+}
+
+export interface Report {
+  /** `failed` if any object has, `ready` if all are, and otherwise `pending`. */
+  readonly outcome: 'ready' | 'failed' | 'pending'
+  readonly objects: readonly ObjectStatus[]
+  readonly elapsedMs: number
+}
+
+export function referenceTo({ apiVersion, kind, metadata }: KubeObject | Manifest): Reference {
+  return { apiVersion, kind, namespace: metadata.namespace ?? '', name: metadata.name }
+}
+
+/** Equal for all versions of one object. */
+export function idOf({ apiVersion, kind, namespace, name }: Reference): string {
+  return `${groupOf(apiVersion)}/${kind}/${namespace}/${name}`
+}
+
+export function statusFrom(reference: Reference, { state, reason, message }: Verdict): ObjectStatus {
+  const { apiVersion, kind, namespace, name } = reference
+  return { apiVersion, kind, namespace, name, state, reason, message }
+}
+
+export function outcomeOf(objects: readonly ObjectStatus[]): Report['outcome'] {
+  if (objects.some(({ state }) => state === 'failed')) return 'failed'
+  return objects.every(({ state }) => state === 'ready') ? 'ready' : 'pending'
+}

@@ -1,0 +1,150 @@
+import { Cache } from '../../cache/cache.js'
+import type { Client } from '../../client/client.js'
+import type { DiscoveredKind } from '../../client/discovery.js'
+import { hasCode } from '../../client/errors.js'
+import { CustomResourceDefinition } from '../../kinds/built-in.js'
+import { groupOf, type Kind, kindId, resourceName } from '../../kinds/kind.js'
+import type { KubeObject } from '../../kinds/object.js'
+import { type Selection, selectionId } from '../../kinds/selector.js'
+import { promisesStatus } from '../../readiness/index.js'
+import type { Reference } from '../report.js'
+import { type Catalog, loadCatalog } from './catalog.js'
+import { Polled, pollMs } from './polled.js'
+import { loading, type Sighting, Source } from './source.js'
+
+export interface ViewOptions {
+  /** Ends all its requests. */
+  readonly signal: AbortSignal
+  /** Whether a user's rule may need the data of ConfigMaps and Secrets. If not, only their metadata is read. */
+  readonly needsData: (kind: Kind) => boolean
+  readonly onWarning?: ((warning: string) => void) | undefined
+}
+
+/** The cluster as far as it has been asked about. A question is answered at once, and starts the reading that it needs. */
+export class LiveView {
+  readonly client: Client
+  /** Grows with each change. */
+  version = 0
+  readonly #options: ViewOptions
+  readonly #cache: Cache
+  readonly #catalog: Polled<Catalog>
+  readonly #kinds = new Map<string, DiscoveredKind>()
+  readonly #promises = new Map<string, Polled<boolean>>()
+  readonly #sources = new Map<string, Source>()
+  readonly #warned = new Set<string>()
+  #nextChange: { readonly promise: Promise<void>; readonly resolve: () => void } | undefined
+
+  constructor(client: Client, options: ViewOptions) {
+    this.client = client.with({ signal: options.signal })
+    this.#options = options
+    this.#cache = new Cache(this.client, { report: this.warn, backoff: { firstMs: 200, maxMs: pollMs } })
+    this.#catalog = new Polled(() => loadCatalog(this.client), this.#onChange)
+  }
+
+  /** Whether the API server has ever answered. */
+  get reached(): boolean {
+    return this.#catalog.answer !== undefined
+  }
+
+  get outOfTouch(): boolean {
+    return [...this.#sources.values()].some((source) => source.outOfTouch)
+  }
+
+  catalog(maxAgeMs?: number): Sighting<Catalog> {
+    const { answer, error } = this.#catalog.refresh(maxAgeMs)
+    if (answer) return { state: 'known', value: answer.value }
+    return error ? { state: 'unreadable', error } : loading
+  }
+
+  /** By its type, or by a name as kubectl takes it. A kind once found stays found, whatever a restarting server says. */
+  kind(wanted: Pick<Reference, 'apiVersion' | 'kind'> | string): Sighting<DiscoveredKind> {
+    const id = typeof wanted === 'string' ? wanted : kindId(wanted)
+    const known = this.#kinds.get(id)
+    if (known) return { state: 'known', value: known }
+    const sighting = this.catalog()
+    if (sighting.state !== 'known') return sighting
+    const catalog = sighting.value
+    const value = typeof wanted === 'string' ? catalog.named(wanted) : catalog.typed(wanted.apiVersion, wanted.kind)
+    if (value) {
+      this.#kinds.set(id, value)
+      return { state: 'known', value }
+    }
+    this.catalog(pollMs)
+    const down = typeof wanted !== 'string' && catalog.unavailable.has(groupOf(wanted.apiVersion))
+    return down
+      ? { state: 'unreadable', error: new Error(`${wanted.apiVersion} does not answer`) }
+      : { state: 'unserved' }
+  }
+
+  source(kind: Kind, { namespace, labels }: Selection): Source {
+    const selection = { namespace: kind.namespaced ? namespace : undefined, labels }
+    const id = `${kindId(kind)}|${selectionId(selection)}`
+    const existing = this.#sources.get(id)
+    if (existing) return existing
+    const metadataOnly = ['v1/Secret', 'v1/ConfigMap'].includes(kindId(kind)) && !this.#options.needsData(kind)
+    const environment = { cache: this.#cache, signal: this.#options.signal, onChange: this.#onChange, warn: this.warn }
+    const source = new Source(kind, { ...selection, metadataOnly }, environment)
+    this.#sources.set(id, source)
+    return source
+  }
+
+  /** A reference to a kind that has namespaces must name one. */
+  object(reference: Reference): Sighting<KubeObject | undefined> {
+    const kind = this.kind(reference)
+    return kind.state === 'known'
+      ? this.source(kind.value, { namespace: reference.namespace }).get(reference.name)
+      : kind
+  }
+
+  /** Whether objects of this kind get a status. Its CRD knows best; without the right to read it, discovery does. */
+  reportsStatus(kind: DiscoveredKind): boolean | undefined {
+    const ask = (): Promise<boolean> =>
+      this.client.get(CustomResourceDefinition, resourceName(kind)).then(
+        (crd) => promisesStatus(crd, kind.version),
+        (error: unknown) => (hasCode(error, 403, 404) ? kind.subresources.includes('status') : Promise.reject(error)),
+      )
+    const polled = this.#promises.get(kindId(kind)) ?? new Polled(ask, this.#onChange)
+    this.#promises.set(kindId(kind), polled)
+    return polled.refresh().answer?.value
+  }
+
+  /** Resolves at the next change, and when the view closes. */
+  changed(): Promise<void> {
+    if (!this.#nextChange) {
+      let resolve = (): void => {}
+      const promise = new Promise<void>((done) => {
+        resolve = done
+      })
+      this.#nextChange = { promise, resolve }
+    }
+    return this.#nextChange.promise
+  }
+
+  /** Asks until the answer has loaded. */
+  async loaded<T extends Sighting<unknown>>(ask: () => T): Promise<T> {
+    for (;;) {
+      this.#options.signal.throwIfAborted()
+      const sighting = ask()
+      if (sighting.state !== 'loading') return sighting
+      await this.changed()
+    }
+  }
+
+  /** Says each thing once. */
+  readonly warn = (warning: string): void => {
+    if (this.#options.signal.aborted || this.#warned.has(warning) || this.#warned.size >= 1000) return
+    this.#warned.add(warning)
+    this.#options.onWarning?.(warning)
+  }
+
+  close(): void {
+    this.#cache.close()
+    this.#onChange()
+  }
+
+  readonly #onChange = (): void => {
+    this.version++
+    this.#nextChange?.resolve()
+    this.#nextChange = undefined
+  }
+}
