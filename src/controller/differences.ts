@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto'
-import { isRecord } from '../kinds/object.js'
+import { fieldAt, isRecord } from '../kinds/object.js'
 
 /** The server drops these maps when they are empty. Other empty objects, such as `emptyDir`, carry meaning. */
 const droppedWhenEmpty = new Set(['labels', 'annotations', 'data', 'binaryData', 'nodeSelector', 'matchLabels'])
@@ -15,7 +15,7 @@ export function firstUnmet(desired: unknown, live: unknown, path = ''): string |
   if (!isRecord(live)) return path
   return firstOf(Object.entries(desired), (field, value) => {
     if (value === undefined) return undefined
-    const held = live[field] ?? (droppedWhenEmpty.has(field) && value !== null ? {} : undefined)
+    const held = fieldAt(live, field) ?? (droppedWhenEmpty.has(field) && value !== null ? {} : undefined)
     return firstUnmet(value, held, path ? `${path}.${field}` : field)
   })
 }
@@ -28,17 +28,17 @@ export function firstDifference(a: unknown, b: unknown, path = ''): string | und
   }
   if (!isRecord(a) || !isRecord(b)) return path
   return firstOf(Object.entries({ ...a, ...b }), (field) =>
-    firstDifference(a[field], b[field], path ? `${path}.${field}` : field),
+    firstDifference(fieldAt(a, field), fieldAt(b, field), path ? `${path}.${field}` : field),
   )
 }
 
 /** The path of the first field that a JSON merge patch would change, or undefined if it would change nothing. */
 export function firstPatched(patch: unknown, live: unknown, path = ''): string | undefined {
   if (!isRecord(patch)) return firstDifference(patch ?? undefined, live ?? undefined, path)
-  const held = isRecord(live) ? live : {}
-  if (held !== live && Object.keys(patch).length === 0) return path
+  // Removing a field from a map that is not there is no change: the server would not keep the empty map.
+  if (!isRecord(live) && (live !== undefined || Object.keys(patch).length === 0)) return path
   return firstOf(Object.entries(patch), (field, value) =>
-    value === undefined ? undefined : firstPatched(value, held[field], path ? `${path}.${field}` : field),
+    value === undefined ? undefined : firstPatched(value, fieldAt(live, field), path ? `${path}.${field}` : field),
   )
 }
 
@@ -61,7 +61,7 @@ function shapeOf(value: unknown): string {
 
 function projection(desired: unknown, live: unknown): unknown {
   if (!isRecord(desired) || !isRecord(live)) return live
-  return Object.keys(desired).map((field) => projection(desired[field], live[field]))
+  return Object.keys(desired).map((field) => projection(desired[field], fieldAt(live, field)))
 }
 
 function firstOf<Key, Value>(
