@@ -1,0 +1,61 @@
+import { controller, ready, stalled, watch, watched } from 'trimtab'
+import { ConfigMap, Event, Secret } from 'trimtab/kinds'
+import { eventually } from 'trimtab/testing'
+import { expect, test } from 'vitest'
+import { client } from '../support/cluster.js'
+import { installedWidget, rig } from '../support/rig.js'
+
+const Widget = await installedWidget()
+const password = 'sw0rdfish/and "chips"'
+const encoded = Buffer.from(password).toString('base64')
+const leak = new RegExp(`sw0rdfish|${encoded}`)
+
+const carelessly = {
+  throws: () => Promise.reject(new TypeError(`login with ${password} failed`)),
+  stalls: () => stalled('Refused', `cannot reach db://app:${encodeURIComponent(password)}@db`),
+  parses: () => JSON.parse(password),
+  'notes it': () => ready({ message: encoded, status: { note: `tried ${JSON.stringify(password)}` } }),
+  'has it refused': ({ apply }) => apply(ConfigMap, 'x', { metadata: { labels: { password } } }),
+  logs({ log, event }, secret) {
+    log.info(`got ${password}`, { secret, data: secret.data, error: new Error(password) })
+    event('Warning', password, `about ${password}`)
+    return ready({ message: password })
+  },
+}
+
+test('a Secret value reaches no log, Event, status or error, however careless the pass', async () => {
+  const { at, set, until, logs, proxy, stop, namespace } = await rig(
+    controller(Widget, {
+      condition: 'Made',
+      reads: [Secret],
+      owns: [ConfigMap],
+      reconcile: async ({ spec }, context) => carelessly[spec.value](context, await context.get(Secret, 'login')),
+    }),
+  )
+  await client.create(Secret, { metadata: at('login'), stringData: { password } })
+  for (const value of Object.keys(carelessly)) {
+    await set({ value })
+    await until({ message: expect.stringContaining('[hidden]') })
+  }
+  const sent = proxy.writes({ resource: Widget })
+  await stop()
+  const events = await client.list(Event, { namespace })
+  expect(events.map(({ message }) => message)).toContain('about [hidden]')
+  expect(JSON.stringify([logs, events, sent])).not.toMatch(leak)
+})
+
+test('nor does it through a transform, an index or a mapping that fails', async () => {
+  const fail = ({ data }) => {
+    throw new Error(`cannot use ${data.password}`)
+  }
+  const { at, logs } = await rig(
+    controller(Widget, {
+      condition: 'Made',
+      watches: [watch(watched(Secret, { transform: fail, indexes: { failing: fail } }), fail)],
+      reconcile: () => ready(),
+    }),
+  )
+  await client.create(Secret, { metadata: at('login'), stringData: { password } })
+  await eventually(() => expect(JSON.stringify(logs)).toMatch(/transform failed.*Index failing failed.*Mapping Secret/))
+  expect(JSON.stringify(logs)).not.toMatch(leak)
+})
