@@ -1,4 +1,5 @@
 export type { Ref } from './client/requests.js'
+export { type AdmissionContext, defaulting, validating } from './controller/admission.js'
 export type {
   Access,
   ChildOptions,
@@ -8,6 +9,7 @@ export type {
   KubeconfigRef,
   ListOptions,
 } from './controller/context.js'
+export { converting } from './controller/conversion.js'
 export {
   type Controller,
   controller,
@@ -41,6 +43,7 @@ export {
 } from './controller/outcome.js'
 export { NotOwnedError } from './controller/ownership.js'
 export type { Counter, Gauge, Histogram, Logger, Metrics } from './controller/telemetry.js'
+export type { Webhook } from './controller/webhook.js'
 export { type Kind, kind, type ObjectOf } from './kinds/kind.js'
 export { conditionOf, type Draft, type KubeObject } from './kinds/object.js'
 export { type Resource, resource } from './kinds/resource.js'

@@ -11,6 +11,8 @@ export function addManifestsCommand(program: Command): void {
     .option('-n, --namespace <name>', 'the namespace to install it in', namespaceName)
     .option('--watch-namespaces <names>', 'confine it, and its roles, to these namespaces', commaSeparated)
     .option('--image <image>', "the Deployment's image (default: NAME:latest)")
+    .option('--cert-manager', "have cert-manager issue the webhooks' certificate")
+    .option('--webhook-url <url>', 'where the API server reaches the webhooks (default: by way of a Service)')
     .option('--only <parts>', `some of ${manifestParts.join(', ')}`, parts)
     .action(async (name: string, flags: ManifestOptions) => {
       const { stringify } = await import('yaml')

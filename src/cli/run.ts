@@ -43,6 +43,9 @@ export function addRunCommand(program: Command): void {
     .option('--grace-period <duration>', 'how long passes may go on after SIGTERM (default: 20s)', duration)
     .option('--metrics-bind-address <address>', 'where to serve /metrics; 0 turns it off', ':8080')
     .option('--health-probe-bind-address <address>', 'where to serve /healthz and /readyz; 0 turns them off', ':8081')
+    .option('--webhook-bind-address <address>', 'where to serve webhooks; 0 turns them off (default: ":9443")')
+    .option('--webhook-cert-dir <folder>', 'serve webhooks with tls.crt and tls.key from here (default: self-issued)')
+    .option('--webhook-url <url>', 'the --webhook-url that the manifests were made with')
     .option('--dry-run', 'send every write as a server-side dry run, and log it')
     .addOption(
       new Option('--log-level <level>', 'the least to log').choices(['debug', 'info', 'warn', 'error']).default('info'),

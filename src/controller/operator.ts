@@ -5,6 +5,7 @@ import { isResource, type Resource } from '../kinds/resource.js'
 import type { Controller, Permission } from './declaration.js'
 import { type Duration, toMilliseconds } from './duration.js'
 import type { Logger, Metrics } from './telemetry.js'
+import { distinctWebhooks, type Webhook } from './webhook.js'
 
 export interface TaskContext {
   readonly client: Client
@@ -44,7 +45,8 @@ export interface OperatorOptions {
   /** Default: the operator's name. */
   readonly leaseName?: string
   readonly tasks?: readonly Task[]
-  /** The CRDs that it installs. Default: every `resource()` that one of its controllers answers a condition for. */
+  readonly webhooks?: readonly Webhook[]
+  /** The CRDs that it installs. Default: every `resource()` that it answers a condition for, or converts. */
   readonly resources?: readonly Resource[]
   /** More objects to install with it, such as admission policies. */
   readonly manifests?: readonly Manifest[]
@@ -56,6 +58,7 @@ export interface Operator extends OperatorOptions {
   readonly namespace: string
   readonly leaseName: string
   readonly tasks: readonly Task[]
+  readonly webhooks: readonly Webhook[]
   readonly resources: readonly Resource[]
 }
 
@@ -70,9 +73,12 @@ export function operator(name: string, controllers: readonly Controller[], optio
     if (problem) throw new TypeError(`Operator ${name}: controller ${each.name} ${problem}`)
   })
   const roots = controllers.filter(({ condition }) => condition).map(({ root }): [string, Kind] => [kindId(root), root])
+  const webhooks = distinctWebhooks(name, options.webhooks)
+  for (const { type, kind } of webhooks) if (type === 'converting') roots.push([kindId(kind), kind])
   return Object.freeze({
     ...options,
     name,
+    webhooks,
     controllers: Object.freeze([...controllers]),
     namespace: options.namespace ?? `${name}-system`,
     leaseName: options.leaseName ?? name,

@@ -8,12 +8,14 @@ import type { Logger } from '../controller/telemetry.js'
 import type { ElectionTiming } from './election.js'
 import { parseBindAddress } from './endpoints.js'
 import type { LogOptions } from './logger.js'
+import type { WebhookRunOptions } from './webhooks/webhooks.js'
 
 const dnsLabel = /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/
 const maxNameLength = 253
 
 export interface RunOptions
-  extends Pick<ConnectOptions, 'kubeconfig' | 'context' | 'connection' | 'env' | 'silenceMs'> {
+  extends Pick<ConnectOptions, 'kubeconfig' | 'context' | 'connection' | 'env' | 'silenceMs'>,
+    WebhookRunOptions {
   /** The operator's own namespace. Default: the Pod's in a cluster, else the one that the operator declares. */
   readonly namespace?: string | undefined
   /** Confines the watches, in place of what the operator declares. */

@@ -11,6 +11,7 @@ import { confinement, type Operator } from '../controller/operator.js'
 import { Runner } from '../controller/runner.js'
 import type { Runtime } from '../controller/runtime.js'
 import type { Logger, Metrics } from '../controller/telemetry.js'
+import { webhookProbePath } from '../manifests/webhook-site.js'
 import { Election } from './election.js'
 import { type Check, checkPage, type Endpoint, type Routes, serve } from './endpoints.js'
 import { Leadership } from './leadership.js'
@@ -19,6 +20,7 @@ import { createMetrics } from './metrics.js'
 import { checkOptions, chosenPart, electionTiming, isOn, type RunOptions } from './run-options.js'
 import { TaskRunner } from './tasks.js'
 import { exportWatchMetrics, watchChecks } from './watch-health.js'
+import { type RunningWebhooks, serveWebhooks } from './webhooks/webhooks.js'
 
 export interface RunningOperator {
   readonly leading: boolean
@@ -50,6 +52,7 @@ export async function run(whole: Operator, options: RunOptions = {}): Promise<Ru
   const election =
     options.leaderElect && !options.dryRun ? new Election({ ...timing, client, lease, log, onElected }) : undefined
   let stopped: Promise<void> | undefined
+  let webhooks: RunningWebhooks | undefined
   let fenced = false
   const isLeading = (): boolean => !fenced && (election?.leading ?? true)
   const beforeWrite = (): void => {
@@ -77,6 +80,7 @@ export async function run(whole: Operator, options: RunOptions = {}): Promise<Ru
   const readiness = (): Check[] => [
     ...runners.map((runner) => checkOf(`controller ${runner.controller.name}`, runner.unready())),
     ...watchChecks(runtime.clusters.local),
+    ...(webhooks?.checks() ?? []),
     ...(election
       ? [{ name: 'leader election', ok: !election.problem, detail: election.problem ?? election.standing }]
       : []),
@@ -87,6 +91,7 @@ export async function run(whole: Operator, options: RunOptions = {}): Promise<Ru
     const ended = await leadership.stop(graceMs)
     fenced = true
     await election?.resign({ handOn: ended })
+    await webhooks?.close()
     for (const each of [...runners, runtime.clusters, client, ...endpoints]) each?.close()
   }
 
@@ -96,10 +101,12 @@ export async function run(whole: Operator, options: RunOptions = {}): Promise<Ru
     await listen(options.metricsBindAddress, {
       '/metrics': async () => ({ status: 200, body: await metrics.render() }),
     })
+    webhooks = await serveWebhooks(operator, options, runtime, isLeading)
     runners.push(...operator.controllers.map((controller) => new Runner(controller, runtime)))
     await listen(options.healthProbeBindAddress, {
       '/healthz': (query) => checkPage(health(), query),
       '/readyz': (query) => checkPage(readiness(), query),
+      [webhookProbePath]: (query) => checkPage(webhooks?.probe() ?? readiness(), query),
     })
   } catch (error) {
     await shutDown()

@@ -1,5 +1,6 @@
 import type { Container } from 'kubernetes-types/core/v1.js'
 import type { Manifest } from '../kinds/object.js'
+import { type WebhookSite, webhookPort, webhookProbePath } from './webhook-site.js'
 
 export interface DeploymentOptions {
   readonly name: string
@@ -7,10 +8,14 @@ export interface DeploymentOptions {
   readonly image: string
   /** What follows `trimtab run`: the operator, and any flags of its own. */
   readonly runArguments: readonly string[]
+  readonly webhooks?: { readonly site: WebhookSite; readonly selfIssued: boolean } | undefined
 }
 
+const certificateFolder = '/etc/webhook-certs'
+
 /** Passes the `restricted` Pod Security level. The image's entry point is the `trimtab` command. */
-export function deploymentOf({ name, namespace, image, runArguments }: DeploymentOptions): Manifest {
+export function deploymentOf({ name, namespace, image, runArguments, webhooks }: DeploymentOptions): Manifest {
+  const mounted = webhooks && !webhooks.selfIssued ? [webhooks.site.secret] : []
   const labels = { 'app.kubernetes.io/name': name }
   const container: Container = {
     name: 'operator',
@@ -21,11 +26,14 @@ export function deploymentOf({ name, namespace, image, runArguments }: Deploymen
       '--leader-elect',
       '--metrics-bind-address=:8080',
       '--health-probe-bind-address=:8081',
+      ...(webhooks?.site.url ? [`--webhook-url=${webhooks.site.url}`] : []),
+      ...mounted.map(() => `--webhook-cert-dir=${certificateFolder}`),
     ],
     env: [{ name: 'HOME', value: '/tmp' }],
     ports: [
       { name: 'metrics', containerPort: 8080 },
       { name: 'health', containerPort: 8081 },
+      ...(webhooks ? [{ name: 'webhook', containerPort: webhookPort }] : []),
     ],
     livenessProbe: {
       httpGet: { path: '/healthz', port: 'health' },
@@ -33,10 +41,19 @@ export function deploymentOf({ name, namespace, image, runArguments }: Deploymen
       periodSeconds: 20,
       timeoutSeconds: 5,
     },
-    readinessProbe: { httpGet: { path: '/readyz', port: 'health' }, periodSeconds: 5, timeoutSeconds: 5 },
+    readinessProbe: {
+      httpGet: { path: webhooks ? webhookProbePath : '/readyz', port: 'health' },
+      periodSeconds: 5,
+      timeoutSeconds: 5,
+    },
+    // Calls keep coming until the Service has dropped the Pod.
+    ...(webhooks && { lifecycle: { preStop: { sleep: { seconds: 5 } } } }),
     resources: { requests: { cpu: '100m', memory: '128Mi' } },
     securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ['ALL'] } },
-    volumeMounts: [{ name: 'tmp', mountPath: '/tmp' }],
+    volumeMounts: [
+      { name: 'tmp', mountPath: '/tmp' },
+      ...mounted.map(() => ({ name: 'certificate', mountPath: certificateFolder, readOnly: true })),
+    ],
   }
   const pod = {
     serviceAccountName: name,
@@ -48,12 +65,19 @@ export function deploymentOf({ name, namespace, image, runArguments }: Deploymen
       seccompProfile: { type: 'RuntimeDefault' },
     },
     containers: [container],
-    volumes: [{ name: 'tmp', emptyDir: {} }],
+    volumes: [
+      { name: 'tmp', emptyDir: {} },
+      ...mounted.map((secretName) => ({ name: 'certificate', secret: { secretName } })),
+    ],
   }
   return {
     apiVersion: 'apps/v1',
     kind: 'Deployment',
     metadata: { name, namespace, labels },
-    spec: { replicas: 1, selector: { matchLabels: labels }, template: { metadata: { labels }, spec: pod } },
+    spec: {
+      replicas: webhooks ? 2 : 1,
+      selector: { matchLabels: labels },
+      template: { metadata: { labels }, spec: pod },
+    },
   }
 }

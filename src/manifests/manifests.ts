@@ -1,14 +1,16 @@
 import type { Operator } from '../controller/operator.js'
 import type { Manifest } from '../kinds/object.js'
-import { crdOf } from './crd.js'
 import { deploymentOf } from './deployment.js'
 import { handOverPolicyOf } from './policies.js'
 import { rbacOf } from './rbac.js'
+import { webhookGrantsOf } from './webhook-rbac.js'
+import { webhookSite } from './webhook-site.js'
+import { servedCrdOf, type WebhookManifestOptions, webhookObjectsOf } from './webhooks.js'
 
-export const manifestParts = ['namespace', 'crds', 'rbac', 'policies', 'deployment'] as const
+export const manifestParts = ['namespace', 'crds', 'rbac', 'policies', 'deployment', 'webhooks'] as const
 export type ManifestPart = (typeof manifestParts)[number]
 
-export interface ManifestOptions {
+export interface ManifestOptions extends WebhookManifestOptions {
   /** Default: the one that the operator declares. */
   readonly namespace?: string | undefined
   readonly watchNamespaces?: readonly string[] | undefined
@@ -26,15 +28,19 @@ export function manifestsOf(declared: Operator, options: ManifestOptions = {}): 
   const operator = watchNamespaces ? { ...declared, watchNamespaces } : declared
   const confining = watchNamespaces ? [`--watch-namespaces=${watchNamespaces.join(',')}`] : []
   const runArguments = [...(options.runArguments ?? ['operator.ts']), ...confining]
+  const site = webhookSite(operator, namespace, options.webhookUrl)
+  const selfIssued = !options.certManager && !options.webhookCa
+  const webhooks = operator.webhooks.length > 0 ? { site, selfIssued } : undefined
   const parts: Record<ManifestPart, () => readonly Manifest[]> = {
     namespace: () => [{ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } }],
-    crds: () => operator.resources.map(crdOf),
+    crds: () => operator.resources.map((each) => servedCrdOf(each, operator, site, options)),
     rbac: () => [
       { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name, namespace } },
-      ...rbacOf(operator, namespace),
+      ...rbacOf(operator, namespace, webhookGrantsOf(operator, site, selfIssued)),
     ],
     policies: () => [...handOverPolicyOf(operator), ...(operator.manifests ?? [])],
-    deployment: () => [deploymentOf({ name, namespace, image, runArguments })],
+    deployment: () => [deploymentOf({ name, namespace, image, runArguments, webhooks })],
+    webhooks: () => webhookObjectsOf(operator, site, options),
   }
   return manifestParts.filter((part) => only.includes(part)).flatMap((part) => parts[part]())
 }

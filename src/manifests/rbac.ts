@@ -14,7 +14,7 @@ const rbacGroup = 'rbac.authorization.k8s.io'
 const reading = ['get', 'list', 'watch']
 
 /** The roles that the declarations need and no more, bound to the operator's service account. */
-export function rbacOf(operator: Operator, namespace: string): Manifest[] {
+export function rbacOf(operator: Operator, namespace: string, more: readonly Grant[] = []): Manifest[] {
   const confined = confinement(operator, namespace)
   const declared = [...operator.controllers, ...operator.tasks].flatMap(({ permissions = [] }) => permissions)
   const grants: Grant[] = [
@@ -22,6 +22,7 @@ export function rbacOf(operator: Operator, namespace: string): Manifest[] {
     ...declared.flatMap((rule) =>
       ((!rule.nonResourceURLs && confined) || [undefined]).map((each) => ({ namespace: each, rule })),
     ),
+    ...more,
     // Processes that run part of the operator have Leases of other names, so the name cannot be fixed here.
     { namespace, rule: ruleOn(Lease, [...reading, 'create', 'update', 'patch']) },
   ]

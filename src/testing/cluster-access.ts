@@ -14,6 +14,7 @@ import type { RunOptions } from '../manager/run-options.js'
 import { type ManifestOptions, manifestsOf } from '../manifests/manifests.js'
 import type { Binaries } from './binaries.js'
 import { eventually } from './eventually.js'
+import { localWebhooks } from './local-webhooks.js'
 
 /** All that another process needs to use a running local cluster. It is plain JSON. */
 export interface ClusterAddress {
@@ -89,11 +90,15 @@ export class ClusterAccess {
   /** Installs an operator and runs it in this process, under its generated role unless told otherwise. */
   async run(operator: Operator, options: OperatorRunOptions = {}): Promise<RunningOperator> {
     const { namespace = operator.namespace, watchNamespaces, asAdmin, via } = options
-    await this.install(operator, { namespace, watchNamespaces })
+    const webhooks = await localWebhooks(this, operator, options)
+    await this.install(operator, { namespace, watchNamespaces, ...webhooks.installOptions })
     const connection = asAdmin
       ? this.client.connection
       : await this.asServiceAccount({ namespace, name: operator.name })
-    return run(operator, { env: {}, connection: via?.route(connection) ?? connection, ...options })
+    const wired = { ...options, ...webhooks.runOptions }
+    return webhooks.register(
+      await run(operator, { env: {}, connection: via?.route(connection) ?? connection, ...wired }),
+    )
   }
 
   /** A connection with a token of the service account, good for a year. */

@@ -1,0 +1,57 @@
+import { readFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import { messageOf } from '../../client/errors.js'
+import { pause } from '../../client/waiting.js'
+import type { Logger } from '../../controller/telemetry.js'
+import type { KeyPair } from '../certificates.js'
+import { type CertificateSource, certificateOf } from './certificate-source.js'
+
+const pollMs = 1000
+
+/**
+ * Follows `tls.crt` and `tls.key` in a folder. It polls, because the kubelet swaps a link above the files, which a
+ * watch on them misses. While they are missing or half replaced, the last good pair stays in use.
+ */
+export class CertificateFiles implements CertificateSource {
+  problem: string | undefined
+  readonly awaitsLeader = false
+  readonly #directory: string
+  readonly #use: (pair: KeyPair) => void
+  readonly #log: Logger
+  readonly #closed = new AbortController()
+
+  constructor(directory: string, use: (pair: KeyPair) => void, log: Logger) {
+    this.#directory = directory
+    this.#use = use
+    this.#log = log
+  }
+
+  /** Resolves after the first attempt. */
+  async start(): Promise<this> {
+    await this.#load()
+    void this.#follow(this.#closed.signal)
+    return this
+  }
+
+  close(): void {
+    this.#closed.abort()
+  }
+
+  async #follow(signal: AbortSignal): Promise<void> {
+    for (await pause(pollMs, signal); !signal.aborted; await pause(pollMs, signal)) await this.#load()
+  }
+
+  async #load(): Promise<void> {
+    try {
+      const read = (name: string): Promise<string> => readFile(join(this.#directory, name), 'utf8')
+      const pair = { cert: await read('tls.crt'), key: await read('tls.key') }
+      certificateOf(pair)
+      this.#use(pair)
+      this.problem = undefined
+    } catch (error) {
+      const problem = `Cannot use tls.crt and tls.key in ${this.#directory}: ${messageOf(error)}`
+      if (problem !== this.problem) this.#log.warn(problem)
+      this.problem = problem
+    }
+  }
+}
