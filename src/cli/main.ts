@@ -10,6 +10,7 @@ import { ownPackage } from './load-operator.js'
 import { addManifestsCommand } from './manifests.js'
 import { addRunCommand } from './run.js'
 import { addStatusCommand } from './status.js'
+import { addTypesCommand } from './types.js'
 import { addWaitCommand } from './wait.js'
 
 const program = new Command('trimtab')
@@ -17,7 +18,15 @@ const program = new Command('trimtab')
   .version(ownPackage.version)
   .exitOverride()
 
-for (const add of [addDevCommand, addRunCommand, addManifestsCommand, addWaitCommand, addStatusCommand]) add(program)
+for (const add of [
+  addDevCommand,
+  addRunCommand,
+  addManifestsCommand,
+  addWaitCommand,
+  addStatusCommand,
+  addTypesCommand,
+])
+  add(program)
 
 // A reader such as `head` may close the pipe early.
 process.stdout.on('error', () => {})

@@ -96,7 +96,8 @@ test('a handler that throws or misbehaves refuses the request and says why, even
 
 test('a handler that hangs is aborted, and the request is refused', async () => {
   const reasons = []
-  const validate = (_, { signal }) => new Promise(() => signal.addEventListener('abort', () => reasons.push(signal.reason)))
+  const validate = (_, { signal }) =>
+    new Promise(() => signal.addEventListener('abort', () => reasons.push(signal.reason)))
   const { create } = await sites((Site) => [validating(Site, { timeout: '2s', validate })])
   // On a busy machine the API server may give up before the refusal reaches it.
   await eventually(async () => {
