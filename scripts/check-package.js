@@ -1,0 +1,81 @@
+// Takes the ways in which a user gets Trimtab, each from a fresh copy of the working tree, outside the checkout.
+import { execFileSync } from 'node:child_process'
+import { cpSync, mkdirSync, mkdtempSync, readdirSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { delimiter, join, relative } from 'node:path'
+import { fileURLToPath, pathToFileURL } from 'node:url'
+
+const root = fileURLToPath(new URL('..', import.meta.url))
+const scratch = mkdtempSync(join(tmpdir(), 'trimtab-package-'))
+const clone = join(scratch, 'clone')
+
+// Nothing of the checkout may help: neither its tools on the PATH, nor the settings of the npm that runs this script.
+const env = {
+  ...Object.fromEntries(
+    Object.entries(process.env).filter(([name]) => !/^npm_(package|lifecycle|config_local_prefix)/.test(name)),
+  ),
+  PATH: process.env.PATH.split(delimiter)
+    .filter((folder) => !folder.includes('node_modules'))
+    .join(delimiter),
+  npm_config_prefer_offline: 'true',
+  npm_config_audit: 'false',
+  npm_config_fund: 'false',
+}
+
+function run(cwd, program, ...args) {
+  console.log(`${relative(scratch, cwd)}$ ${program} ${args.join(' ')}`)
+  try {
+    return execFileSync(program, args, { cwd, env, encoding: 'utf8', stdio: 'pipe', timeout: 600_000 })
+  } catch (error) {
+    throw new Error(`It failed:\n${error.stdout}${error.stderr}`)
+  }
+}
+
+function expectIn(output, line) {
+  if (!output.includes(line)) throw new Error(`"${line}" is missing from:\n${output}`)
+}
+
+function installAndRun(name, source) {
+  const folder = join(scratch, name)
+  mkdirSync(folder)
+  run(folder, 'npm', 'install', '--prefix', '.', source)
+  expectIn(run(folder, 'npx', '--no', 'trimtab', 'dev', '--once'), 'Platform main: ready')
+  return folder
+}
+
+try {
+  const made = /^(\.git|node_modules|dist|coverage|[^/]*\.tgz)$/
+  cpSync(root, clone, { recursive: true, filter: (path) => !made.test(relative(root, path)) })
+  run(clone, 'git', 'init', '--quiet')
+  run(clone, 'git', 'add', '--all')
+  run(
+    clone,
+    'git',
+    '-c',
+    'user.name=check',
+    '-c',
+    'user.email=check@example.com',
+    'commit',
+    '--no-gpg-sign',
+    '-qm',
+    'Check',
+  )
+
+  run(clone, 'npm', 'pack', '--pack-destination', scratch)
+  const tarball = join(
+    scratch,
+    readdirSync(scratch).find((name) => name.endsWith('.tgz')),
+  )
+  run(clone, 'npx', '--no', '--', 'publint', 'run', tarball, '--strict')
+  const project = installAndRun('from-tarball', tarball)
+  cpSync(join(root, 'examples/sites'), join(project, 'sites'), { recursive: true })
+  expectIn(run(project, 'npx', '--no', 'trimtab', 'manifests', 'sites/operator.ts'), 'sites.web.example.com')
+
+  installAndRun('from-git', `git+${pathToFileURL(clone)}`)
+
+  run(clone, 'git', 'clean', '-qdfx')
+  expectIn(run(clone, 'npm', 'start', '--', '--once'), 'Platform main: ready')
+  console.log('The package works from a tarball, from git and from a fresh clone.')
+} finally {
+  rmSync(scratch, { recursive: true, force: true })
+}
