@@ -38,7 +38,7 @@ function dev(args, input, cwd = folderWith(project)) {
   const temporary = folderWith()
   const running = spawnTrimtab(['dev', ...args], { cwd, input, env: { TMPDIR: temporary } })
   const until = (text) =>
-    eventually(() => expect(running.output.stdout + running.output.stderr).toContain(text), { timeout: '150s' })
+    eventually(() => expect(running.output.stdout + running.output.stderr).toContain(text), { timeout: '90s' })
   return { ...running, cwd, temporary, until }
 }
 

@@ -12,6 +12,7 @@ export interface Row extends Verdict {
   readonly title: string
   /** The lines of the tree that lead to it. */
   readonly branches: string
+  readonly hasChildren: boolean
 }
 
 const frameMs = 50
@@ -81,7 +82,13 @@ export class Board {
         const { uid } = object.metadata
         const [branch, below] = !owner ? ['', ''] : index === length - 1 ? ['└─ ', '   '] : ['├─ ', '│  ']
         return [
-          { ...this.#judge(object), uid, title: titleOf(object), branches: indent + branch },
+          {
+            ...this.#judge(object),
+            uid,
+            title: titleOf(object),
+            branches: indent + branch,
+            hasChildren: children.has(uid),
+          },
           ...rowsUnder(uid, indent + below),
         ]
       })

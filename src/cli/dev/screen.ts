@@ -49,7 +49,8 @@ export class Screen {
     this.#rows = rows
     this.#draw()
     if (this.#live) return
-    for (const row of rows) {
+    // An owner's state follows from its children's, so it is told after theirs.
+    for (const row of rows.toSorted((a, b) => Number(a.hasChildren) - Number(b.hasChildren))) {
       const earlier = before.get(row.uid)
       before.delete(row.uid)
       if (!earlier || lineOf(earlier) !== lineOf(row)) this.say(lineOf(row))
@@ -67,18 +68,25 @@ export class Screen {
     if (!this.#live || this.#closed) return
     const width = this.#rows.reduce((most, { branches, title }) => Math.max(most, branches.length + title.length), 0)
     const paint: typeof styleText = (colour, text) => (process.env.NO_COLOR ? text : styleText(colour, text))
-    const lines = this.#rows.map(({ branches, title, state, message }) => {
+    const lines = this.#rows.map((row) => {
+      const { branches, title, state } = row
       const [mark, colour] = marks[state]
       const name = printable(title).padEnd(width - branches.length)
       // A failure is worth wrapping. Anything else keeps to its line, so that the tree holds still.
       const room = state === 'failed' ? 1000 : Math.max(0, (this.#stream.columns || 80) - width - 18)
-      return `${branches}${paint(colour, mark)} ${name}  ${paint(colour, state.padEnd(11))}  ${paint('gray', printable(message).slice(0, room))}`
+      return `${branches}${paint(colour, mark)} ${name}  ${paint(colour, state.padEnd(11))}  ${paint('gray', printable(detailOf(row)).slice(0, room))}`
     })
     if (lines.length > 0) this.#live(`\n${lines.join('\n')}`)
     else this.#live.clear()
   }
 }
 
-function lineOf({ title, state, message }: Row): string {
-  return `${title}: ${state}${message && `: ${message.replaceAll('\n', ' ')}`}`
+function detailOf({ state, message }: Row): string {
+  return state === 'ready' ? '' : message.replaceAll('\n', ' ')
+}
+
+/** The progress of an owner only repeats that of its children. */
+function lineOf(row: Row): string {
+  const detail = row.hasChildren && row.state === 'progressing' ? '' : detailOf(row)
+  return [row.title, row.state, detail].filter(Boolean).join(': ')
 }
