@@ -30,11 +30,11 @@ export class Reloader {
     let last = Promise.resolve()
     const reload = async (): Promise<void> => {
       try {
-        this.#broken = true
         await replace(await this.load())
         this.#broken = false
         say(`Reloaded ${this.#file}.`)
       } catch (error) {
+        this.#broken = true
         say(`${messageOf(error)}\nThe cluster is kept. Save again to retry.`)
       }
     }
