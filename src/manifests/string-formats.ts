@@ -9,9 +9,7 @@ export type FormatDefinition = z.core.$ZodCheckStringFormatDef &
 
 /** Zod checks these by their pattern and nothing else. Others have a pattern too, but also a checksum or a parser. */
 const patternFormats = new Set(
-  'regex includes lowercase uppercase guid uuid email nanoid cuid cuid2 ulid xid ksuid time ipv4 cidrv4 mac e164'.split(
-    ' ',
-  ),
+  'regex lowercase uppercase guid uuid email nanoid cuid cuid2 ulid xid ksuid time ipv4 cidrv4 mac e164'.split(' '),
 )
 
 const label = '[a-zA-Z0-9]([a-zA-Z0-9-]{0,61}[a-zA-Z0-9])?'
@@ -47,8 +45,9 @@ export function stringFormat(definition: FormatDefinition, path: string): JsonSc
   const builtIn = !custom || (format === 'hostname' && pattern?.source.startsWith('^(?=.{1,253}'))
   if (builtIn && restated[format]) return [restated[format]]
   if (pattern && (custom || patternFormats.has(format))) return [{ pattern: toRe2(pattern, path) }]
-  if (pattern && (format === 'starts_with' || format === 'ends_with')) {
-    return [{ pattern: toRe2(new RegExp(pattern.source.replace(/^\.\*|\.\*$/, ''), 'u'), path) }]
+  if (pattern && ['starts_with', 'ends_with', 'includes'].includes(format)) {
+    // Zod compares the text itself, so astral characters count as one.
+    return [{ pattern: toRe2(new RegExp(pattern.source.replace(/^\.\*|(?<!\\)\.\*$/, ''), 'u'), path) }]
   }
   if (pattern && (format === 'date' || format === 'datetime')) {
     // With a format, CEL rules see a timestamp. The server's date-time needs seconds and a zone.

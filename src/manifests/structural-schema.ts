@@ -84,7 +84,7 @@ function typeOf(outer: z.ZodType, place: Place): JsonSchema {
       if ('coerce' in schema.def && schema.def.coerce) throw new SchemaError(path, 'z.coerce', 'use the plain type')
       return { type }
     case 'template_literal':
-      return { type: 'string', pattern: toRe2(new RegExp(schema._zod.pattern ?? '', 'u'), path) }
+      return { type: 'string', pattern: toRe2((schema as z.ZodTemplateLiteral)._zod.pattern, path) }
     case 'any':
     case 'unknown':
       return { ...anything, nullable: true }

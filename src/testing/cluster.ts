@@ -1,7 +1,7 @@
 import { tmpdir } from 'node:os'
 import { join, resolve } from 'node:path'
 import type { Operator } from '../controller/operator.js'
-import { crdOf } from '../manifests/crd.js'
+import { manifestsOf } from '../manifests/manifests.js'
 import { type Binaries, type BinaryOptions, findBinaries } from './binaries.js'
 import { attachCluster, type ClusterAccess } from './cluster-access.js'
 import { type ControlPlaneOptions, controlPlane } from './control-plane.js'
@@ -41,7 +41,7 @@ export async function startCluster(options: ClusterOptions = {}): Promise<LocalC
 }
 
 async function start(binaries: Binaries, options: ClusterOptions): Promise<LocalCluster> {
-  const crds = (options.crdsOf ?? []).flatMap(({ resources }) => resources.map((each) => crdOf(each)))
+  const crds = (options.crdsOf ?? []).flatMap((operator) => manifestsOf(operator, { only: ['crds'] }))
   const workspace = new Workspace(join(resolve(tmpdir()), 'trimtab-cluster-'))
   const stops: (() => unknown)[] = []
   let stopped: Promise<void> | undefined

@@ -30,6 +30,7 @@ const cases = {
   base64url: [z.base64url(), ['a-_', ''], ['a', 'YQ==']],
   sha: [z.hash('sha256'), ['a'.repeat(64)], ['a'.repeat(63)]],
   affixes: [z.string().startsWith('a.').endsWith('.*').includes('-'), ['a.-\n.*'], ['ab-.*', 'a.-x', 'a..*']],
+  includes: [z.string().includes('😀.*'), ['a😀.*b'], ['a😀b']],
   template: [z.templateLiteral([z.int(), z.enum(['Mi', 'Gi'])]), ['5Mi'], ['5', '5Mi\n']],
   length: [z.string().min(2).max(3).max(5), ['ab', 'abc'], ['a', 'abcd']],
   noSpace: [regex(/^\S+$/), ['a😀'], ['a\u00a0', 'a\v', 'a\ufeff']],
