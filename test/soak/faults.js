@@ -1,0 +1,47 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { Lease } from 'trimtab/kinds'
+import { leaseMs } from './replica.js'
+
+const work = { where: ({ resource }) => resource !== 'leases' }
+const writes = { ...work, verb: ['create', 'patch', 'delete'] }
+
+async function lasting(ms, ...faults) {
+  await sleep(ms)
+  for (const fault of faults) fault.remove()
+}
+
+async function restart(replica, signal) {
+  await replica.end(signal)
+  replica.start()
+}
+
+/** Each is given the leader. */
+export const processFaults = {
+  'kill -9': (replica) => restart(replica, 'SIGKILL'),
+  'API server restart': (_, cluster) => cluster.restartApiServer(),
+  SIGTERM: (replica) => restart(replica, 'SIGTERM'),
+  SIGSTOP: async (replica) => {
+    replica.signal('SIGSTOP')
+    await sleep(leaseMs + 2000)
+    replica.signal('SIGCONT')
+  },
+  'Lease cut off': ({ proxy }) => lasting(leaseMs + 2000, proxy.silence({ resource: Lease })),
+}
+
+/** These leave the process alive and, as a rule, in office. */
+export const proxyFaults = {
+  'connections reset': ({ proxy }) => proxy.resetConnections(),
+  'reset within an event': ({ proxy }) => lasting(1000, proxy.resetMidEvent({ ...work, times: 2 })),
+  'slow requests': ({ proxy }) => lasting(2000, proxy.delay(work, '300ms')),
+  'late events': ({ proxy }) => lasting(3000, proxy.delayEvents(work, '2s')),
+  'lost replies': ({ proxy }) => lasting(2000, proxy.loseReply({ ...writes, times: 20 })),
+  429: ({ proxy }) => lasting(1500, proxy.fail(work, 429, { retryAfter: '1s' })),
+  500: ({ proxy }) => lasting(1500, proxy.fail(writes, 500)),
+  410: ({ proxy }) => lasting(500, proxy.failWatch(work, 410)),
+  'silent writes': ({ proxy }) => lasting(1000, proxy.silence({ ...writes, times: 2 })),
+}
+
+/** Goes through `faults` in a new order each round, so that even a short run meets many kinds. */
+export function* rounds(faults, random) {
+  for (;;) yield* random.shuffled(Object.entries(faults))
+}

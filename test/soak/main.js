@@ -1,0 +1,141 @@
+// Runs two replicas under random edits and faults, then checks what they left. docs/running.md describes it.
+import { randomInt } from 'node:crypto'
+import { mkdirSync, mkdtempSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { Command, InvalidArgumentError } from 'commander'
+import { Namespace } from 'trimtab/kinds'
+import { startCluster, startFaultProxy } from 'trimtab/testing'
+import { processFaults, proxyFaults, rounds } from './faults.js'
+import soakOperator, { namespaces } from './operator.js'
+import { randomStream } from './random.js'
+import { Replica } from './replica.js'
+import { heapTrend, logLines, logProblems, stateProblems } from './verdict.js'
+import { Workload } from './workload.js'
+
+/** A run this long fails if it cannot judge memory. A shorter one says that it did not. */
+const secondsToJudgeMemory = 120
+
+const { seed, objects, seconds, settle } = new Command('npm run soak --')
+  .option('--seed <number>', 'repeats the edits and faults of an earlier run', positive, randomInt(1, 2 ** 31))
+  .option('--objects <number>', 'how many objects', positive, 1000)
+  .option('--seconds <number>', 'how long edits and faults go on', positive, 150)
+  .option('--settle <seconds>', 'how long the operator then has to put all right', positive, 240)
+  .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
+  .parse()
+  .opts()
+
+const began = performance.now()
+const say = (text) => console.log(`${((performance.now() - began) / 1000).toFixed(1).padStart(6)}s  ${text}`)
+const replay = `npm run soak -- --seed ${seed} --objects ${objects} --seconds ${seconds}`
+say(`Seed ${seed}. To replay: ${replay}`)
+
+const directory = mkdtempSync(join(tmpdir(), 'trimtab-soak-'))
+const ledger = join(directory, 'ledger')
+mkdirSync(ledger)
+const cluster = await startCluster({ controllers: 'lifecycle', node: false, crdsOf: [soakOperator] })
+const replicas = []
+const overdue = sleep((seconds + settle + 180) * 1000, ['the soak ran out of time'])
+const interrupted = new Promise((resolve) => {
+  for (const name of ['SIGINT', 'SIGTERM']) process.on(name, () => resolve([`stopped by ${name}`]))
+})
+const problems = await Promise.race([soak().catch((error) => [error.stack]), overdue, interrupted])
+await Promise.all(replicas.map((replica) => replica.end('SIGKILL')))
+await cluster.stop()
+
+for (const problem of problems.slice(0, 20)) say(`FAILED: ${problem}`)
+if (problems.length > 0)
+  say(`${problems.length} problems. The replicas' logs are in ${directory}. To replay: ${replay}`)
+else {
+  rmSync(directory, { recursive: true })
+  say('Passed: every object is Ready, no child is duplicated or orphaned, and every cleanup ran')
+}
+process.exit(problems.length > 0 ? 1 : 0)
+
+async function soak() {
+  await startReplicas()
+  const workload = new Workload(cluster.client, randomStream(seed, 'edits'), objects)
+  await workload.populate()
+  say(`Created ${objects} objects`)
+
+  const editing = new AbortController()
+  void workload.run(editing.signal)
+  // However short the run, it has the first two: a kill -9 and a restart of the API server.
+  const firstEnds = performance.now() + seconds * 400
+  for (const fault of Object.entries(processFaults).slice(0, 2)) await strike(fault, 2000)
+  await strikeUntil(firstEnds, rounds(processFaults, randomStream(seed, 'process faults')), 3000)
+
+  say('No process is ended from here on, so that their heaps can be judged')
+  const samples = replicas.map(() => [])
+  const sample = () => Promise.all(replicas.map(async (replica, index) => samples[index].push(await replica.measure())))
+  await strikeUntil(
+    performance.now() + seconds * 600,
+    rounds(proxyFaults, randomStream(seed, 'proxy faults')),
+    1000,
+    sample,
+  )
+  editing.abort()
+
+  const left = await untilSettled(workload)
+  const pruned = replicas.flatMap(logLines).filter((line) => line.includes('Pruning a second tag')).length
+  say(`${workload.edits} edits, ${workload.deletions} of them deletions; ${pruned} creates were repeated and pruned`)
+  return [
+    ...replicas.flatMap((replica) => [...replica.crashes, ...logProblems(replica)]),
+    ...memoryProblems(samples),
+    ...left,
+  ]
+}
+
+async function startReplicas() {
+  await cluster.install(soakOperator)
+  for (const name of Object.values(namespaces)) await cluster.client.create(Namespace, { metadata: { name } })
+  const account = await cluster.asServiceAccount({ namespace: soakOperator.namespace, name: soakOperator.name })
+  for (const name of ['a', 'b']) {
+    const proxy = await startFaultProxy(cluster)
+    const kubeconfig = await cluster.writeKubeconfig(proxy.route(account))
+    replicas.push(new Replica({ name, proxy, kubeconfig, ledger, logFile: join(directory, `${name}.log`) }))
+    replicas.at(-1).start()
+  }
+  while (replicas.every(({ renewedAt, crashes }) => !renewedAt && crashes.length === 0)) await sleep(100)
+}
+
+async function strike([name, fault], pauseMs) {
+  await sleep(pauseMs)
+  const [leader] = replicas.toSorted((a, b) => b.renewedAt - a.renewedAt)
+  say(`${name} (replica ${leader.name} leads)`)
+  await fault(leader, cluster)
+}
+
+async function strikeUntil(end, faults, pauseMs, between) {
+  while (performance.now() < end) {
+    await strike(faults.next().value, pauseMs)
+    await between?.()
+  }
+}
+
+async function untilSettled(workload) {
+  say('Edits and faults are over')
+  const end = performance.now() + settle * 1000
+  for (;;) {
+    const unfinished = workload.idle ? [] : ['a deleted Crate has not made way for its successor']
+    const found = [...(await stateProblems(cluster.client, ledger, objects)), ...unfinished]
+    if (found.length === 0 || performance.now() > end) return found
+    await sleep(1000 + objects * 3)
+  }
+}
+
+function memoryProblems(samples) {
+  const trends = replicas.map(({ name }, index) => ({ name, ...heapTrend(samples[index].filter(Boolean)) }))
+  const telling = trends.filter(({ tells }) => tells)
+  for (const { name, text } of telling) say(`Heap of replica ${name}: ${text}`)
+  if (telling.length > 0)
+    return telling.flatMap(({ name, grows }) => (grows ? `the heap of replica ${name} grows` : []))
+  say('Memory was not judged: no replica did enough passes')
+  return seconds >= secondsToJudgeMemory ? ['no replica did enough passes for its memory to be judged'] : []
+}
+
+function positive(text) {
+  if (/^[1-9]\d{0,9}$/.test(text)) return Number(text)
+  throw new InvalidArgumentError('Give a whole number above 0.')
+}

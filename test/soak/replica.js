@@ -1,0 +1,71 @@
+import { fork } from 'node:child_process'
+import { once } from 'node:events'
+import { closeSync, openSync } from 'node:fs'
+import { fileURLToPath } from 'node:url'
+import { Lease } from 'trimtab/kinds'
+
+const path = (relative) => fileURLToPath(new URL(relative, import.meta.url))
+
+export const leaseMs = 6000
+
+/** One `trimtab run` process behind a fault proxy of its own. It is started again whenever the soak ends it. */
+export class Replica {
+  /** Ends that the soak did not ask for. */
+  crashes = []
+  #launch
+  #child
+  #exited
+  #ending = false
+
+  constructor({ name, proxy, kubeconfig, ledger, logFile }) {
+    Object.assign(this, { name, proxy, logFile })
+    const flags = [
+      `--kubeconfig=${kubeconfig}`,
+      '--leader-elect',
+      `--leader-elect-lease-duration=${leaseMs}ms`,
+      '--leader-elect-renew-deadline=4s',
+      '--leader-elect-retry-period=1s',
+      '--grace-period=5s',
+      '--metrics-bind-address=0',
+      '--health-probe-bind-address=0',
+    ]
+    this.#launch = (log) =>
+      fork(path('../../dist/cli/main.js'), ['run', path('operator.js'), ...flags], {
+        execArgv: ['--expose-gc'],
+        env: { SOAK_LEDGER: ledger },
+        stdio: ['ignore', log, log, 'ipc'],
+      })
+  }
+
+  /** When it last wrote the Lease, which only a leader does. */
+  get renewedAt() {
+    return this.proxy.writes({ resource: Lease }).findLast(({ code }) => code < 300)?.time ?? 0
+  }
+
+  start() {
+    const log = openSync(this.logFile, 'a')
+    this.#ending = false
+    this.#child = this.#launch(log).on('error', () => {})
+    closeSync(log)
+    this.#exited = once(this.#child, 'exit').then(([code, signal]) => {
+      if (!this.#ending || code) this.crashes.push(`replica ${this.name} ended with ${code ?? signal}`)
+    })
+  }
+
+  signal(name) {
+    this.#child.kill(name)
+  }
+
+  async end(signal) {
+    this.#ending = true
+    this.#child?.kill(signal)
+    await this.#exited
+  }
+
+  /** Resolves with the heap after a collection and the audit passes so far, or undefined if no answer comes. */
+  async measure() {
+    const answer = once(this.#child, 'message', { signal: AbortSignal.timeout(10_000) })
+    this.#child.send('measure')
+    return (await answer.catch(() => []))[0]
+  }
+}
