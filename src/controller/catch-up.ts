@@ -4,6 +4,8 @@ import type { Client } from '../client/client.js'
 import { hasCode } from '../client/errors.js'
 import { backoffMs, pause } from '../client/waiting.js'
 
+const maxRefusals = 5
+
 /** What the server held at one moment. */
 interface Census {
   readonly version: string
@@ -40,8 +42,8 @@ export class CatchUp {
         census ??= await this.#count(informer)
         if (informer.state === 'absent' || (informer.synced && reflects(informer, census))) return
       } catch (error) {
-        // The informer meets the same refusal, and reports it.
-        if (hasCode(error, 403, 404, 405, 406)) return
+        // The informer meets the same refusal, and reports it. An API server that is starting refuses for a moment.
+        if (hasCode(error, 403, 404, 405, 406) && (!informer.synced || round >= maxRefusals)) return
       }
       await pause(backoffMs(round, census ? { firstMs: 5, maxMs: 250 } : { firstMs: 200, maxMs: 5000 }), this.#signal)
     }
