@@ -20,8 +20,8 @@ const secondsToJudgeMemory = 120
 const { seed, objects, seconds, settle } = new Command('npm run soak --')
   .option('--seed <number>', 'repeats the edits and faults of an earlier run', positive, randomInt(1, 2 ** 31))
   .option('--objects <number>', 'how many objects', positive, 1000)
-  .option('--seconds <number>', 'how long edits and faults go on', positive, 150)
-  .option('--settle <seconds>', 'how long the operator then has to put all right', positive, 240)
+  .option('--seconds <number>', 'how long edits and faults go on', positive, 120)
+  .option('--settle <seconds>', 'how long the operator has, after each phase, to put all right', positive, 240)
   .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
   .parse()
   .opts()
@@ -36,7 +36,7 @@ const ledger = join(directory, 'ledger')
 mkdirSync(ledger)
 const cluster = await startCluster({ controllers: 'lifecycle', node: false, crdsOf: [soakOperator] })
 const replicas = []
-const overdue = sleep((seconds + settle + 180) * 1000, ['the soak ran out of time'])
+const overdue = sleep((seconds + 2 * settle + 180) * 1000, ['the soak ran out of time'])
 const interrupted = new Promise((resolve) => {
   for (const name of ['SIGINT', 'SIGTERM']) process.on(name, () => resolve([`stopped by ${name}`]))
 })
@@ -59,32 +59,37 @@ async function soak() {
   await workload.populate()
   say(`Created ${objects} objects`)
 
-  const editing = new AbortController()
-  void workload.run(editing.signal)
-  // However short the run, it has the first two: a kill -9 and a restart of the API server.
-  const firstEnds = performance.now() + seconds * 400
-  for (const fault of Object.entries(processFaults).slice(0, 2)) await strike(fault, 2000)
-  await strikeUntil(firstEnds, rounds(processFaults, randomStream(seed, 'process faults')), 3000)
+  const first = await phase(workload, async () => {
+    const end = performance.now() + seconds * 400
+    // However short the run, it has the first two: a kill -9 and a restart of the API server.
+    for (const fault of Object.entries(processFaults).slice(0, 2)) await strike(fault, 2000)
+    await strikeUntil(end, rounds(processFaults, randomStream(seed, 'process faults')), 3000)
+  })
+  if (first.length > 0) return [...processProblems(), ...first]
 
+  // Only now are the caches full, so that growth means a leak.
   say('No process is ended from here on, so that their heaps can be judged')
   const samples = replicas.map(() => [])
   const sample = () => Promise.all(replicas.map(async (replica, index) => samples[index].push(await replica.measure())))
-  await strikeUntil(
-    performance.now() + seconds * 600,
-    rounds(proxyFaults, randomStream(seed, 'proxy faults')),
-    1000,
-    sample,
-  )
-  editing.abort()
+  const faults = rounds(proxyFaults, randomStream(seed, 'proxy faults'))
+  const second = await phase(workload, () => strikeUntil(performance.now() + seconds * 600, faults, 1000, sample))
 
-  const left = await untilSettled(workload)
   const pruned = replicas.flatMap(logLines).filter((line) => line.includes('Pruning a second tag')).length
   say(`${workload.edits} edits, ${workload.deletions} of them deletions; ${pruned} creates were repeated and pruned`)
-  return [
-    ...replicas.flatMap((replica) => [...replica.crashes, ...logProblems(replica)]),
-    ...memoryProblems(samples),
-    ...left,
-  ]
+  return [...processProblems(), ...(await memoryProblems(samples)), ...second]
+}
+
+/** Edits for as long as the faults go on, and resolves with what the operator then fails to put right. */
+async function phase(workload, faults) {
+  const editing = new AbortController()
+  void workload.run(editing.signal)
+  await faults()
+  editing.abort()
+  return untilSettled(workload)
+}
+
+function processProblems() {
+  return replicas.flatMap((replica) => [...replica.crashes, ...logProblems(replica)])
 }
 
 async function startReplicas() {
@@ -115,7 +120,7 @@ async function strikeUntil(end, faults, pauseMs, between) {
 }
 
 async function untilSettled(workload) {
-  say('Edits and faults are over')
+  say('Waiting for the operator to put all right')
   const end = performance.now() + settle * 1000
   for (;;) {
     const unfinished = workload.idle ? [] : ['a deleted Crate has not made way for its successor']
@@ -125,12 +130,13 @@ async function untilSettled(workload) {
   }
 }
 
-function memoryProblems(samples) {
-  const trends = replicas.map(({ name }, index) => ({ name, ...heapTrend(samples[index].filter(Boolean)) }))
+async function memoryProblems(samples) {
+  const trends = replicas.map((replica, index) => ({ replica, ...heapTrend(samples[index].filter(Boolean)) }))
   const telling = trends.filter(({ tells }) => tells)
-  for (const { name, text } of telling) say(`Heap of replica ${name}: ${text}`)
-  if (telling.length > 0)
-    return telling.flatMap(({ name, grows }) => (grows ? `the heap of replica ${name} grows` : []))
+  for (const { replica, text } of telling) say(`Heap of replica ${replica.name}: ${text}`)
+  const growing = telling.flatMap(({ replica, grows }) => (grows ? replica : []))
+  for (const replica of growing) await replica.measure(join(directory, `${replica.name}.heapsnapshot`))
+  if (telling.length > 0) return growing.map(({ name }) => `the heap of replica ${name} grows: see its snapshot`)
   say('Memory was not judged: no replica did enough passes')
   return seconds >= secondsToJudgeMemory ? ['no replica did enough passes for its memory to be judged'] : []
 }

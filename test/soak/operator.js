@@ -1,6 +1,7 @@
 // The operator that the soak runs. Its first two controllers never recheck, so a lost wake-up stays visible.
 import { rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { writeHeapSnapshot } from 'node:v8'
 import { controller, operator, ready, resource, waiting } from 'trimtab'
 import { ConfigMap } from 'trimtab/kinds'
 import { z } from 'zod'
@@ -63,8 +64,9 @@ const audit = controller(Crate, {
   },
 })
 
-process.on('message', () => {
+process.on('message', ({ snapshotFile }) => {
   globalThis.gc()
+  if (snapshotFile) writeHeapSnapshot(snapshotFile)
   process.send({ heap: process.memoryUsage().heapUsed, passes: audits })
 })
 // However the soak ends, its replicas end with it.

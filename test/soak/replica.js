@@ -63,9 +63,9 @@ export class Replica {
   }
 
   /** Resolves with the heap after a collection and the audit passes so far, or undefined if no answer comes. */
-  async measure() {
-    const answer = once(this.#child, 'message', { signal: AbortSignal.timeout(10_000) })
-    this.#child.send('measure')
+  async measure(snapshotFile) {
+    const answer = once(this.#child, 'message', { signal: AbortSignal.timeout(snapshotFile ? 60_000 : 10_000) })
+    this.#child.send({ snapshotFile })
     return (await answer.catch(() => []))[0]
   }
 }

@@ -63,6 +63,7 @@ export function heapTrend(samples) {
   const median = (part, field) => part.map((each) => each[field]).sort((a, b) => a - b)[part.length >> 1]
   const [from, to] = [median(early, 'heap'), median(late, 'heap')]
   const passes = median(late, 'passes') - median(early, 'passes')
-  const text = `${(from / MiB).toFixed(1)} MiB, then ${(to / MiB).toFixed(1)} MiB after ${passes} more audit passes`
+  const course = working.map(({ heap }) => (heap / MiB).toFixed(1)).join(' ')
+  const text = `${(from / MiB).toFixed(1)} MiB, then ${(to / MiB).toFixed(1)} MiB after ${passes} more audit passes (${course})`
   return { passes, text, tells: passes >= passesToTell, grows: to - from > allowedGrowth }
 }
