@@ -21,9 +21,12 @@ interface Census {
 export class CatchUp {
   readonly #client: Client
   readonly #signal: AbortSignal
+  readonly #done: WeakSet<Informer>
   readonly #waits = new Map<Informer, Promise<void>>()
 
-  constructor(client: Client, signal: AbortSignal) {
+  /** `done` holds the informers that have caught up since another replica last led, and gains those that now do. */
+  constructor(client: Client, signal: AbortSignal, done: WeakSet<Informer>) {
+    this.#done = done
     this.#client = client
     this.#signal = signal
   }
@@ -37,10 +40,11 @@ export class CatchUp {
 
   async #wait(informer: Informer): Promise<void> {
     let census: Census | undefined
-    for (let round = 1; !this.#signal.aborted; round++) {
+    for (let round = 1; !this.#signal.aborted && !this.#done.has(informer); round++) {
       try {
         census ??= await this.#count(informer)
-        if (informer.state === 'absent' || (informer.synced && reflects(informer, census))) return
+        if (informer.state === 'absent' || (informer.synced && reflects(informer, census)))
+          return void this.#done.add(informer)
       } catch (error) {
         // The informer meets the same refusal, and reports it. An API server that is starting refuses for a moment.
         if (hasCode(error, 403, 404, 405, 406) && (!informer.synced || round >= maxRefusals)) return

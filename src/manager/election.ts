@@ -2,12 +2,12 @@ import { randomUUID } from 'node:crypto'
 import { hostname } from 'node:os'
 import { Cache } from '../cache/cache.js'
 import type { Client } from '../client/client.js'
-import { hasCode, isConflict, messageOf } from '../client/errors.js'
+import { hasCode, isConflict, isNotFound, messageOf } from '../client/errors.js'
 import { onAbort, pause } from '../client/waiting.js'
 import type { Logger } from '../controller/telemetry.js'
 import { Lease } from '../kinds/built-in.js'
 import { type Address, keyOf } from '../kinds/object.js'
-import { type Instant, now, Tenure } from './tenure.js'
+import { now, Tenure } from './tenure.js'
 
 export interface ElectionTiming {
   /** How long others wait after the last renewal that they saw. */
@@ -17,12 +17,19 @@ export interface ElectionTiming {
   readonly retryMs: number
 }
 
+export interface ElectedTerm {
+  /** Aborts when the term ends by anything but `resign`. */
+  readonly lost: AbortSignal
+  /** The same for two terms only if nobody else has led between them. */
+  readonly epoch: string
+}
+
 export interface ElectionOptions extends ElectionTiming {
+  /** With connections of its own, so that a renewal never queues behind the operator's work. `resign` closes it. */
   readonly client: Client
   readonly lease: Address
   readonly log: Logger
-  /** `lost` aborts when the term ends by anything but `resign`. */
-  onElected(lost: AbortSignal): void
+  onElected(term: ElectedTerm): void
 }
 
 const failuresBeforeUnready = 3
@@ -41,6 +48,8 @@ export class Election {
   #observed = { holder: '', renewed: '', at: 0, leaseMs: 0 }
   /** The Lease may bear our name, even if no answer said so or the term has ended since. */
   #claimed = false
+  /** The Lease as our last renewal left it. */
+  #renewed: Lease | undefined
   #nudge = new AbortController()
   #failures = 0
   #lastFailure = ''
@@ -85,13 +94,18 @@ export class Election {
 
   /** Stops campaigning. Without `handOn` the Lease must run out, which is what work that has not ended needs. */
   async resign({ handOn }: { readonly handOn: boolean }): Promise<void> {
-    const { client, lease, log } = this.#options
+    const { client, log } = this.#options
     this.#stopping.abort()
     this.#stopWatching?.()
     await this.#campaign
     this.#tenure.close()
-    if (!this.#claimed) return
-    if (!handOn) return log.warn(`${this.#title} is left to run out, since some work has not ended`)
+    if (this.#claimed && handOn) await this.#release()
+    else if (this.#claimed) log.warn(`${this.#title} is left to run out, since some work has not ended`)
+    client.close()
+  }
+
+  async #release(): Promise<void> {
+    const { client, lease, log } = this.#options
     // A renewal that is still on its way cannot undo this: it either lands first, or conflicts.
     const release = [
       { op: 'test', path: '/spec/holderIdentity', value: this.identity },
@@ -111,7 +125,7 @@ export class Election {
     const { retryMs, renewDeadlineMs } = this.#options
     const stopping = this.#stopping.signal
     while (!stopping.aborted) {
-      const [nudge, attempt, began] = [new AbortController(), new AbortController(), now()]
+      const [nudge, attempt, began] = [new AbortController(), new AbortController(), performance.now()]
       this.#nudge = nudge
       const timeoutMs = renewDeadlineMs / 2
       const timer = setTimeout(() => attempt.abort(new Error(`no answer for ${timeoutMs / 1000} s`)), timeoutMs)
@@ -119,21 +133,29 @@ export class Election {
         nudge.abort()
         attempt.abort()
       })
-      await this.#tryToHold(began, attempt.signal).then(
+      await this.#tryToHold(attempt.signal).then(
         () => this.#succeeded(),
         (error: unknown) => (isConflict(error) || stopping.aborted ? this.#succeeded() : this.#failed(error)),
       )
       clearTimeout(timer)
       // Counted from the start of the attempt, so that a slow answer does not eat into the time left for the next.
-      const untilRetry = began.monotonic + retryMs - performance.now()
+      const untilRetry = began + retryMs - performance.now()
       const untilExpiry = this.#msUntilExpiry()
       await pause(Math.max(0, untilExpiry > 0 ? Math.min(untilRetry, untilExpiry + 1) : untilRetry), nudge.signal)
       stopListening()
     }
   }
 
-  async #tryToHold(began: Instant, signal: AbortSignal): Promise<void> {
-    const { client, lease, leaseMs, log, onElected } = this.#options
+  async #tryToHold(signal: AbortSignal): Promise<void> {
+    const { client, lease } = this.#options
+    // A leader renews with one request. If that fails in any way, the next step is to read.
+    const last = this.leading ? this.#renewed : undefined
+    this.#renewed = undefined
+    try {
+      if (last) return await this.#claim(last, signal)
+    } catch (error) {
+      if (!isConflict(error) && !isNotFound(error)) throw error
+    }
     const found = await client.find(Lease, lease, { signal })
     const holder = found?.spec?.holderIdentity
     if (found) this.#observe(found)
@@ -142,24 +164,30 @@ export class Election {
       this.#tenure.end(`${holder} holds the Lease`)
     }
     // A deleted Lease frees nothing: the holder that was last seen may work on until its own deadline.
-    if (!this.leading && this.#msUntilExpiry() > 0) return
+    if (this.leading || this.#msUntilExpiry() <= 0) await this.#claim(found, signal)
+  }
 
+  async #claim(found: Lease | undefined, signal: AbortSignal): Promise<void> {
+    const { client, lease, leaseMs, log, onElected } = this.#options
+    const began = now()
     const time = new Date().toISOString().replace('Z', '000Z')
     const leaseTransitions = found ? (found.spec?.leaseTransitions ?? 0) + 1 : 0
     const spec = {
       ...found?.spec,
-      ...(holder !== this.identity && { acquireTime: time, leaseTransitions }),
+      ...(found?.spec?.holderIdentity !== this.identity && { acquireTime: time, leaseTransitions }),
       holderIdentity: this.identity,
       leaseDurationSeconds: Math.ceil(leaseMs / 1000),
       renewTime: time,
     }
     this.#claimed = true
-    if (found) await client.update(Lease, { ...found, spec }, { signal })
-    else await client.create(Lease, { metadata: lease, spec }, { signal })
-    const newTerm = this.#tenure.extend(began)
-    if (!newTerm) return
+    this.#renewed = found
+      ? await client.update(Lease, { ...found, spec }, { signal })
+      : await client.create(Lease, { metadata: lease, spec }, { signal })
+    this.#observe(this.#renewed)
+    const lost = this.#tenure.extend(began)
+    if (!lost) return
     log.info('Became the leader', { lease: keyOf(lease), identity: this.identity })
-    onElected(newTerm)
+    onElected({ lost, epoch: `${this.#renewed.metadata.uid}/${spec.leaseTransitions}` })
   }
 
   #observe({ spec = {} }: Lease): void {

@@ -1,8 +1,10 @@
 import { setMaxListeners } from 'node:events'
+import type { Informer } from '../cache/informer.js'
 import { onAbort, pause, untilAborted } from '../client/waiting.js'
 import { CatchUp } from '../controller/catch-up.js'
 import type { Runner } from '../controller/runner.js'
 import type { Runtime } from '../controller/runtime.js'
+import type { ElectedTerm } from './election.js'
 import type { TaskRunner } from './tasks.js'
 
 /** How long aborted work has to wind up, and Events have to get out. */
@@ -17,6 +19,7 @@ export class Leadership {
   readonly #stopping = new AbortController()
   /** Aborts when the grace period is over: end what is still running. */
   readonly #overdue = new AbortController()
+  #caughtUp = { epoch: '', informers: new WeakSet<Informer>() }
   #terms: Promise<void> = Promise.resolve()
 
   constructor(runners: readonly Runner[], tasks: readonly TaskRunner[], runtime: Runtime) {
@@ -25,9 +28,9 @@ export class Leadership {
     this.#runtime = runtime
   }
 
-  /** Leads until `lost` aborts or `stop` is called. Without `lost` there is no election, and so no predecessor. */
-  begin(lost?: AbortSignal): void {
-    this.#terms = this.#terms.then(() => this.#lead(lost))
+  /** Leads until the term is lost or `stop` is called. Without a term there is no election, and so no predecessor. */
+  begin(term?: ElectedTerm): void {
+    this.#terms = this.#terms.then(() => this.#lead(term))
   }
 
   /** Lets passes finish, and aborts those that outlast the grace period. Resolves to whether all work has ended. */
@@ -46,8 +49,8 @@ export class Leadership {
     return ended
   }
 
-  async #lead(lost: AbortSignal | undefined): Promise<void> {
-    if (lost?.aborted || this.#stopping.signal.aborted) return
+  async #lead(term: ElectedTerm | undefined): Promise<void> {
+    if (term?.lost.aborted || this.#stopping.signal.aborted) return
     const [winding, ended] = [new AbortController(), new AbortController()]
     setMaxListeners(0, winding.signal, ended.signal)
     const follow = (signal: AbortSignal | undefined, ...followers: AbortController[]): (() => void) =>
@@ -55,18 +58,24 @@ export class Leadership {
         for (const follower of followers) follower.abort(signal?.reason)
       })
     const stops = [
-      follow(lost, winding, ended),
+      follow(term?.lost, winding, ended),
       follow(this.#stopping.signal, winding),
       follow(this.#overdue.signal, ended),
     ]
 
-    const catchUp = lost && new CatchUp(this.#runtime.clusters.local.client, winding.signal)
+    const catchUp = term && this.#catchUp(term, winding.signal)
     for (const runner of this.#runners) runner.lead(ended.signal, catchUp)
     for (const task of this.#tasks) task.lead(winding.signal)
     while (!winding.signal.aborted) await pause(2 ** 30, winding.signal)
     await Promise.all(this.#runners.map((runner) => runner.drain()))
     ended.abort(winding.signal.reason)
     for (const stop of stops) stop()
+  }
+
+  /** A leader that lapsed because the server is slow, and has missed nobody's writes, must not add lists to the load. */
+  #catchUp({ epoch }: ElectedTerm, signal: AbortSignal): CatchUp {
+    if (epoch !== this.#caughtUp.epoch) this.#caughtUp = { epoch, informers: new WeakSet() }
+    return new CatchUp(this.#runtime.clusters.local.client, signal, this.#caughtUp.informers)
   }
 }
 

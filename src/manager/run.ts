@@ -12,7 +12,7 @@ import { Runner } from '../controller/runner.js'
 import type { Runtime } from '../controller/runtime.js'
 import type { Logger, Metrics } from '../controller/telemetry.js'
 import { webhookProbePath } from '../manifests/webhook-site.js'
-import { Election } from './election.js'
+import { type ElectedTerm, Election } from './election.js'
 import { type Check, checkPage, type Endpoint, type Routes, serve } from './endpoints.js'
 import { Leadership } from './leadership.js'
 import { createLogger } from './logger.js'
@@ -45,12 +45,16 @@ export async function run(whole: Operator, options: RunOptions = {}): Promise<Ru
   const log = options.log && 'info' in options.log ? options.log : await createLogger(options.log)
   const metrics = await createMetrics(isOn(options.metricsBindAddress), log)
   const requester = requesterOptions(operator, options, log)
-  const client = await connect({ ...requester, connection, onRequest: requestCounter(metrics, connection.server) })
+  const onRequest = requestCounter(metrics, connection.server)
+  const open = (): Promise<Client> => connect({ ...requester, connection, onRequest })
+  const client = await open()
 
   const lease = { name: operator.leaseName, namespace }
-  const onElected = (lost: AbortSignal): void => leadership.begin(lost)
+  const onElected = (term: ElectedTerm): void => leadership.begin(term)
   const election =
-    options.leaderElect && !options.dryRun ? new Election({ ...timing, client, lease, log, onElected }) : undefined
+    options.leaderElect && !options.dryRun
+      ? new Election({ ...timing, client: await open(), lease, log, onElected })
+      : undefined
   let stopped: Promise<void> | undefined
   let webhooks: RunningWebhooks | undefined
   let fenced = false

@@ -110,6 +110,22 @@ test('a leader cut off from its Lease alone is stopped before its successor star
   await untilCondition(Widget, ref, 'Ready')
 })
 
+test('a renewal is one request, and a leader that only lapsed resumes without a list', async () => {
+  const { replica, set, Widget, ref } = await widgets()
+  const proxy = await faultProxy()
+  const running = await leader(replica({}, { ...brisk, via: proxy }))
+  proxy.clearLog()
+  await eventually(() => proxy.writes({ resource: Lease }).length >= 3)
+  expect(proxy.requests({ resource: Lease, verb: 'get' }).length).toBeLessThan(2)
+
+  proxy.fail({ resource: Lease, verb: 'update' }, 500)
+  await eventually(() => !running.leading)
+  proxy.heal()
+  await set()
+  await untilCondition(Widget, ref, 'Ready')
+  expect(proxy.requests({ verb: 'list' }).filter(({ resource }) => resource !== 'leases')).toEqual([])
+})
+
 test('a leader that finds another name on the Lease stops at once', async () => {
   const { replica, lease, leaseSpec } = await widgets()
   const running = await leader(replica({}, patient))
