@@ -36,7 +36,7 @@ const ledger = join(directory, 'ledger')
 mkdirSync(ledger)
 const cluster = await startCluster({ controllers: 'lifecycle', node: false, crdsOf: [soakOperator] })
 const replicas = []
-const overdue = sleep((seconds + 2 * settle + 180) * 1000, ['the soak ran out of time'])
+const overdue = sleep((seconds + 2 * settle + 300) * 1000, ['the soak ran out of time'])
 const interrupted = new Promise((resolve) => {
   for (const name of ['SIGINT', 'SIGTERM']) process.on(name, () => resolve([`stopped by ${name}`]))
 })
@@ -72,7 +72,13 @@ async function soak() {
   const samples = replicas.map(() => [])
   const sample = () => Promise.all(replicas.map(async (replica, index) => samples[index].push(await replica.measure())))
   const faults = rounds(proxyFaults, randomStream(seed, 'proxy faults'))
-  const second = await phase(workload, () => strikeUntil(performance.now() + seconds * 600, faults, 1000, sample))
+  const second = await phase(workload, async () => {
+    await strikeUntil(performance.now() + seconds * 600, faults, 1000, sample)
+    // A slow machine gets up to a minute more to do the passes that judging takes.
+    const undecided = () => seconds >= secondsToJudgeMemory && !samples.some((each) => heapTrend(each).tells)
+    for (let more = 0; more < 6 && undecided(); more++)
+      await strikeUntil(performance.now() + 10_000, faults, 1000, sample)
+  })
 
   const pruned = replicas.flatMap(logLines).filter((line) => line.includes('Pruning a second tag')).length
   say(`${workload.edits} edits, ${workload.deletions} of them deletions; ${pruned} creates were repeated and pruned`)
@@ -131,7 +137,7 @@ async function untilSettled(workload) {
 }
 
 async function memoryProblems(samples) {
-  const trends = replicas.map((replica, index) => ({ replica, ...heapTrend(samples[index].filter(Boolean)) }))
+  const trends = replicas.map((replica, index) => ({ replica, ...heapTrend(samples[index]) }))
   const telling = trends.filter(({ tells }) => tells)
   for (const { replica, text } of telling) say(`Heap of replica ${replica.name}: ${text}`)
   const growing = telling.flatMap(({ replica, grows }) => (grows ? replica : []))

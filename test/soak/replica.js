@@ -6,7 +6,7 @@ import { Lease } from 'trimtab/kinds'
 
 const path = (relative) => fileURLToPath(new URL(relative, import.meta.url))
 
-export const leaseMs = 6000
+export const leaseMs = 10_000
 
 /** One `trimtab run` process behind a fault proxy of its own. It is started again whenever the soak ends it. */
 export class Replica {
@@ -23,7 +23,7 @@ export class Replica {
       `--kubeconfig=${kubeconfig}`,
       '--leader-elect',
       `--leader-elect-lease-duration=${leaseMs}ms`,
-      '--leader-elect-renew-deadline=4s',
+      '--leader-elect-renew-deadline=8s',
       '--leader-elect-retry-period=1s',
       '--grace-period=5s',
       '--metrics-bind-address=0',

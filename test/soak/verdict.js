@@ -56,7 +56,7 @@ export function logProblems(replica) {
 
 /** Compares the median heap in the first and the last third of one process's samples, while it was at work. */
 export function heapTrend(samples) {
-  const working = samples.filter((sample, index) => sample.passes > (samples[index - 1]?.passes ?? Infinity))
+  const working = samples.filter((sample, index) => sample?.passes > (samples[index - 1]?.passes ?? Infinity))
   const third = Math.floor(working.length / 3)
   if (third < 2) return { passes: 0, tells: false }
   const [early, late] = [working.slice(0, third), working.slice(-third)]
