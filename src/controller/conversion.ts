@@ -25,7 +25,7 @@ type Convert<From extends Kind, To extends Kind> = (object: {
   ? { readonly status?: StatusOf<To> }
   : { readonly status: StatusOf<To> })
 
-export interface Converted {
+interface Converted {
   readonly spec: object
   readonly status?: object
   readonly annotations?: Readonly<Record<string, string | undefined>>

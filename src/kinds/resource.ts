@@ -3,7 +3,7 @@ import { type Kind, type KindOptions, kind } from './kind.js'
 import type { Condition, Frozen, Metadata } from './object.js'
 
 /** Conditions that the runtime derives. No controller answers for them. */
-export const derivedConditions: readonly string[] = ['Ready', 'Reconciling', 'Stalled', 'Paused']
+const derivedConditions: readonly string[] = ['Ready', 'Reconciling', 'Stalled', 'Paused']
 
 export interface PrinterColumn {
   readonly name: string
