@@ -29,6 +29,8 @@ export interface ClusterAddress {
 export interface OperatorRunOptions extends RunOptions {
   /** Run as an administrator, and not under the operator's generated role. */
   readonly asAdmin?: boolean | undefined
+  /** False runs it on what is installed already, such as the role that you ship. */
+  readonly install?: boolean | undefined
   /** Reach the API server by way of this fault proxy. */
   readonly via?: { route(connection: Connection): Connection } | undefined
 }
@@ -91,7 +93,9 @@ export class ClusterAccess {
   async run(operator: Operator, options: OperatorRunOptions = {}): Promise<RunningOperator> {
     const { namespace = operator.namespace, watchNamespaces, asAdmin, via } = options
     const webhooks = await localWebhooks(this, operator, options)
-    await this.install(operator, { namespace, watchNamespaces, ...webhooks.installOptions })
+    if (options.install !== false) {
+      await this.install(operator, { namespace, watchNamespaces, ...webhooks.installOptions })
+    }
     const connection = asAdmin
       ? this.client.connection
       : await this.asServiceAccount({ namespace, name: operator.name })
