@@ -1,0 +1,123 @@
+import { ConfigMap, CustomResourceDefinition, Namespace, PersistentVolumeClaim } from 'trimtab/kinds'
+import { Module } from 'trimtab/platform'
+import { eventually } from 'trimtab/testing'
+import { expect, test } from 'vitest'
+import { client, cluster, unique, untilGone } from '../support/cluster.js'
+import { platformCorner, releasesIn, startPlatform } from '../support/platform.js'
+import { configMap, containing, crd, hook } from './fixtures.js'
+
+async function remove(namespace, name) {
+  await client.delete(Module, { namespace, name })
+  await untilGone(Module, { namespace, name })
+}
+
+function dataIn(namespace) {
+  const spec = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } }
+  const objects = [
+    [
+      PersistentVolumeClaim,
+      { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name: unique('data') }, spec },
+    ],
+    [Namespace, { apiVersion: 'v1', kind: 'Namespace', metadata: { name: unique('data') } }],
+    [CustomResourceDefinition, crd(`${unique('data')}.example.com`)],
+  ]
+  const stands = async ([kind, { metadata }]) => {
+    const live = await client.find(kind, { namespace, name: metadata.name })
+    return live !== undefined && !live.metadata.deletionTimestamp
+  }
+  return { objects: objects.map(([, object]) => object), standing: () => Promise.all(objects.map(stands)) }
+}
+
+test.each([
+  [undefined, [true, true, true]],
+  [false, [false, false, false]],
+])('with keepData %s, data in templates outlives an upgrade and an uninstall: %j', async (keepData, expected) => {
+  const { namespace, setModule, untilModule } = await startPlatform()
+  const [dropped, listed] = [dataIn(namespace), dataIn(namespace)]
+  const list = { apiVersion: 'v1', kind: 'List', items: [...listed.objects, configMap('plain')] }
+  for (const [colour, objects, keep] of [
+    ['red', [...dropped.objects, list], undefined],
+    ['green', [...dropped.objects, list], undefined],
+    ['blue', [list], keepData],
+  ]) {
+    await setModule('a', { keepData: keep, values: { colour, objects } })
+    await untilModule('a')
+  }
+  expect(await dropped.standing()).toEqual(expected)
+  await remove(namespace, 'a')
+  expect(await listed.standing()).toEqual(expected)
+  expect(await client.find(ConfigMap, { namespace, name: 'plain' })).toBeUndefined()
+  expect(await releasesIn(namespace)).toEqual({})
+})
+
+test('a Module goes after its dependants and its objects, and needs neither its chart nor its values', async () => {
+  const { namespace, setModule, untilModule } = await startPlatform()
+  const held = { ...configMap('held'), metadata: { name: 'held', finalizers: ['example.com/hold'] } }
+  await setModule('base', { values: { objects: [held] } })
+  await setModule('top', { dependsOn: ['base'] })
+  await untilModule('top')
+  await setModule('base', { chart: { path: 'absent' }, valuesFrom: [{ secretRef: { name: 'absent' } }] })
+  await client.delete(Module, { namespace, name: 'base' })
+  await untilModule('base', { reason: 'DependantsRemain', message: containing('Module top') })
+  expect(await releasesIn(namespace)).toEqual({ base: 'deployed 1', top: 'deployed 1' })
+  await remove(namespace, 'top')
+  await untilModule('base', { reason: 'Uninstalling', message: containing('held (finalizer example.com/hold)') })
+  await client.patch(ConfigMap, { namespace, name: 'held' }, { metadata: { finalizers: null } })
+  await untilGone(Module, { namespace, name: 'base' })
+  expect(await releasesIn(namespace)).toEqual({})
+})
+
+test('an uninstall after a failed upgrade removes the objects of both revisions', async () => {
+  const { namespace, setModule, untilModule } = await startPlatform()
+  await setModule('a', { values: { objects: [configMap('old')] } })
+  await untilModule('a')
+  await setModule('a', { values: { objects: [hook('migrate', 'failed-job')] } })
+  await untilModule('a', { reason: 'UpgradeFailed' })
+  await remove(namespace, 'a')
+  expect(await client.find(ConfigMap, { namespace, name: 'old' })).toBeUndefined()
+})
+
+test('a release stays if it is suspended, if the policy says so, or if the finalizer is taken off', async () => {
+  const { namespace, setModule, untilModule } = await startPlatform()
+  const [a, b] = ['a', 'b'].map((name) => ({ namespace, name }))
+  await Promise.all([a, b].map((ref) => setModule(ref).then(() => untilModule(ref))))
+  await setModule(a, { suspend: true })
+  await client.delete(Module, a)
+  await untilModule(a, { reason: 'Suspended', message: containing('not uninstalled') })
+  await setModule(a, { deletionPolicy: 'Keep' })
+  await untilGone(Module, a)
+
+  await setModule(b, { suspend: true })
+  await client.delete(Module, b)
+  await client.patch(Module, b, { metadata: { finalizers: null }, spec: { suspend: false } })
+  await Promise.all([a, b].map((ref) => setModule(ref).then(() => untilModule(ref))))
+  expect(await releasesIn(namespace)).toEqual({ a: 'deployed 1', b: 'deployed 1' })
+})
+
+test('a dry run installs, upgrades, repairs and uninstalls nothing', async () => {
+  const { namespace, start, setModule, untilModule } = await platformCorner()
+  const real = await start()
+  for (const name of ['upgraded', 'deleted', 'drifted']) await setModule(name)
+  for (const name of ['upgraded', 'deleted', 'drifted']) await untilModule(name)
+  await real.stop()
+  const targetNamespace = unique('dry')
+  await setModule('new', { targetNamespace })
+  await setModule('upgraded', { values: { objects: [hook('migrate', 'job')] } })
+  await client.delete(Module, { namespace, name: 'deleted' })
+  await client.patch(ConfigMap, { namespace, name: 'drifted' }, { data: { values: 'mine' } })
+  const snapshot = () => cluster.kubectl(['get', 'modules,configmaps,secrets,jobs', '-n', namespace, '-o', 'json'])
+  const before = await snapshot()
+
+  const dry = await start({ dryRun: true, gracePeriod: '2m' })
+  const intentions = [
+    `helm install ${targetNamespace}/new`,
+    `helm upgrade ${namespace}/upgraded`,
+    `helm uninstall ${namespace}/deleted`,
+    `PATCH /api/v1/namespaces/${namespace}/configmaps/drifted`,
+  ]
+  for (const each of intentions) await eventually(() => expect(JSON.stringify(dry.logs)).toContain(`Dry run: ${each}`))
+  await dry.stop()
+  expect(dry.logs.filter(({ level }) => level === 'error')).toEqual([])
+  expect(await snapshot()).toBe(before)
+  expect(await client.find(Namespace, targetNamespace)).toBeUndefined()
+})
