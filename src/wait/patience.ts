@@ -72,7 +72,8 @@ export class Patience {
 /** Whether the controller has given up, or a user's rule has spoken. Other failures are retried, and often heal. */
 function isFinal(object: KubeObject, { reason }: Verdict): boolean {
   return (
-    reason === 'ProgressDeadlineExceeded' ||
+    // Under `Recreate`, the last rollout's deadline stays in the status until the next has begun.
+    (reason === 'ProgressDeadlineExceeded' && Boolean(fieldAt(object, 'status', 'updatedReplicas'))) ||
     reason === 'RuleFailed' ||
     ['Job', 'CustomResourceDefinition'].includes(object.kind) ||
     (object.kind === 'Pod' && fieldAt(object, 'status', 'phase') === 'Failed') ||

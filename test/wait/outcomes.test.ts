@@ -54,6 +54,15 @@ test("tolerating failures, it outlasts one, and the old revision's Pods do not f
   expect([(await strict.result).outcome, (await tolerant.result).outcome]).toEqual(['ready', 'ready'])
 })
 
+test('a passed progress deadline fails at once, but not the rollout that fixes it', async () => {
+  const spec = { progressDeadlineSeconds: 1, strategy: { type: 'Recreate' } }
+  const objects = await apply(deployment('late', 'failing-probe', { spec }))
+  const failed = await waiting({ objects }, { grace: '1h' }).result
+  expect(failed.objects).toMatchObject([{ state: 'failed', reason: 'ProgressDeadlineExceeded' }])
+  await apply(deployment('late', 'healthy', { spec: { ...spec, progressDeadlineSeconds: 600 } }))
+  expect((await waiting({ objects }, { grace: '1h' }).result).outcome).toBe('ready')
+})
+
 test('a moment of readiness between crashes is not success', async () => {
   const metadata = { namespace, name: 'flicker', annotations: { 'trimtab.dev/simulate': 'ignore' } }
   const pod = await client.create(Pod, { metadata, spec: { containers: [{ name: 'app', image: 'a' }] } })

@@ -1,5 +1,5 @@
 /** A Pod template. The simulated node acts out what the image is named after. */
-export function template(name, image, { container = {}, pod = {}, annotations = {} } = {}) {
+function template(name, image, { container = {}, pod = {}, annotations = {} } = {}) {
   return {
     metadata: { labels: { app: name }, annotations },
     spec: { containers: [{ name: 'app', image, ...container }], ...pod },

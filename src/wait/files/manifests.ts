@@ -1,3 +1,4 @@
+import * as builtIn from '../../kinds/built-in.js'
 import { fieldAt, isRecord, type Manifest } from '../../kinds/object.js'
 import { InputError } from '../input-error.js'
 import { documentsIn } from './documents.js'
@@ -52,6 +53,7 @@ function manifestOf(value: unknown, where: string, { allowUnnamed }: ParseOption
   }
   const apiVersion = text('apiVersion') ?? missing('apiVersion')
   const kind = text('kind') ?? missing('kind')
+  checkType(apiVersion, kind, where)
   const name =
     text('metadata', 'name') ?? (allowUnnamed ? (text('metadata', 'generateName') ?? '') : missing('metadata.name'))
   const { namespace: _, ...rest } = isRecord(value.metadata) ? value.metadata : {}
@@ -59,4 +61,21 @@ function manifestOf(value: unknown, where: string, { allowUnnamed }: ParseOption
   const manifest = { ...value, apiVersion, kind, metadata: { ...rest, name, ...(namespace && { namespace }) } }
   origins.set(manifest, where)
   return manifest
+}
+
+const spellings = new Map(
+  [...Object.values(builtIn), { apiVersion: 'v1', kind: 'List' }].map(({ apiVersion, kind }) => [
+    `${apiVersion}/${kind.toLowerCase()}`,
+    kind,
+  ]),
+)
+
+/** A misspelt type would pass for a kind that has no rules, or for one whose CRD is yet to come. */
+function checkType(apiVersion: string, kind: string, where: string): void {
+  if (!/^([a-z0-9.-]+\/)?[a-z0-9][a-z0-9.-]*$/.test(apiVersion)) {
+    throw new InputError(`${where}: apiVersion must be "group/version" or "v1", in lower case`)
+  }
+  if (!/^[A-Za-z][A-Za-z0-9-]*$/.test(kind)) throw new InputError(`${where}: kind must be ASCII letters and digits`)
+  const spelling = spellings.get(`${apiVersion}/${kind.toLowerCase()}`) ?? kind
+  if (spelling !== kind) throw new InputError(`${where}: kind must be spelt ${spelling}`)
 }

@@ -68,6 +68,13 @@ test.each([
   [`${head}metadata: { name: a, namespace: no }`, 'f:3: metadata.namespace must be a string, but YAML reads it as a b'],
   ['{"kind": "List", "items": [\n{"kind": "Secret"}]}', 'f:1, item 1: the object has no apiVersion'],
   ['{"a": 1}\n{"a": "hunter2"\n"b": 1}', 'f:3: missed comma'],
+  ['```yaml\na: hunter2\n```', 'f:1: a Markdown fence'],
+  ['a:\u00a0hunter2\nb: 1', 'f:1: a no-break space'],
+  ['// hunter2\n{\n"a": 1}', 'f:1: a comment must start'],
+  ['a: 1\n<<<<<<< HEAD\nb: hunter2', 'f:2: a merge conflict'],
+  ['apiVersion: apps/v1\nkind: deployment', 'f:1: kind must be spelt Deployment'],
+  ['apiVersion: apps/v1\nkind: Deployment.', 'f:1: kind must be ASCII'],
+  ['apiVersion: Apps/V1\nkind: Deployment', 'f:1: apiVersion must be'],
   ['hunter2', 'f:1: expected a Kubernetes object'],
   [Buffer.concat([Buffer.from('a: é\nb: '), Buffer.from([0xe9])]), 'f:2: the file mixes UTF-8'],
   [`a0: &a0 hunter2\n${laughs}`, 'f:1: the aliases expand past'],
@@ -76,6 +83,7 @@ test.each([
   ['['.repeat(100_000), 'f:1: the nesting is over'],
   ['['.repeat(300) + ']'.repeat(300), 'f:1: the nesting is over'],
   ['a: "\n---\n'.repeat(20_001), 'f: the input is over the limit of 20,000 objects'],
+  [`kind: List\nitems:\n${'- a: "\n'.repeat(20_001)}`, 'f: the input is over the limit of 20,000 objects'],
   [JSON.stringify(Array(20_001).fill(map('a'))), 'f: the input is over the limit of 20,000 objects'],
 ])('refuses bad input %#, naming the place and the cause but no value', (input, message) => {
   const parse = () => parseManifests(input, 'f')

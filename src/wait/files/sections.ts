@@ -6,10 +6,10 @@ export interface Section {
 /** Cuts text into documents without parsing them, so that too many are refused at once. Empty ones are left out. */
 export function* sectionsOf(text: string): Generator<Section> {
   let line = 1
-  let counted = 0
+  let lineEnd = text.indexOf('\n')
   for (const [start, end] of yamlSpans(text)) {
     for (const [from, to] of jsonSpans(text, start, end) ?? [[start, end]]) {
-      for (; counted < from; counted++) if (text.charCodeAt(counted) === 10) line++
+      for (; lineEnd >= 0 && lineEnd < from; lineEnd = text.indexOf('\n', lineEnd + 1)) line++
       yield { text: text.slice(from, to), line }
     }
   }
@@ -49,4 +49,23 @@ function jsonSpans(text: string, start: number, end: number): Span[] | undefined
   }
   // What is left unclosed is the last document, and the parser says what is wrong with it.
   return depth > 0 ? [...spans, [from, end]] : spans
+}
+
+/** How many items a List in block style has, told from its indentation. 0 for any other document. */
+export function listLength(text: string): number {
+  const opening = /^kind: *["']?List\b/m.test(text) ? /^items: *\n(?=( *)- )/m.exec(text) : null
+  return opening ? text.split(`\n${opening[1]}- `).length - 1 : 0
+}
+
+/** Whether JSON nests deeper than this. `JSON.parse` would build all of it first. */
+export function nestsDeeper(json: string, limit: number): boolean {
+  let depth = 0
+  for (let at = 0, quoted = false; at < json.length && depth <= limit; at++) {
+    const character = json[at]
+    if (character === '\\') at++
+    else if (character === '"') quoted = !quoted
+    else if (!quoted && (character === '[' || character === '{')) depth++
+    else if (!quoted && (character === ']' || character === '}')) depth--
+  }
+  return depth > limit
 }

@@ -53,6 +53,7 @@ export function search(view: LiveView, plan: Plan, namespace: string | undefined
 function allKinds(view: LiveView, clusterScoped: boolean): (readonly [string, Sighting<DiscoveredKind>])[] {
   const catalog = view.catalog(newKindsEveryMs)
   if (catalog.state !== 'known') return [['all', catalog]]
+  for (const group of catalog.value.unavailable) view.warn(`Left out, because its API does not answer: ${group}`)
   return catalog.value
     .watchable()
     .filter(({ kind, namespaced }) => !byProducts.has(kind) && (namespaced || clusterScoped))
