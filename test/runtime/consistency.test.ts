@@ -59,7 +59,8 @@ describe('children with generated names are made exactly once', () => {
     const slow = proxy.hold(creates)
     await set()
     await slow.hit(2)
-    await sentinel()
+    // The status of a later object takes the road that a verdict on this one would.
+    await until({ status: 'True' }, await sentinel())
     expect(writes({ resource: Widget })).toEqual([])
     slow.remove()
     await until()

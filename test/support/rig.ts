@@ -111,6 +111,7 @@ export async function rig(controllers, { cluster = shared, started = true, http1
       const sentinel = unique('sentinel')
       await client.create(root, { metadata: { ...at(sentinel), labels: root.watch?.labels } })
       await eventually(() => new Set(self.passes(sentinel).map((pass) => pass.controller)).size === current.length)
+      return sentinel
     },
     async settle() {
       await self.idle()
