@@ -2,6 +2,9 @@
 import { spawnSync } from 'node:child_process'
 import { chmodSync, existsSync, rmSync } from 'node:fs'
 
+// npm also runs this when it copies an installed package, which is built already and has no source.
+if (!existsSync('src')) process.exit()
+
 // `npm pack` in a fresh clone comes here first.
 if (!existsSync('node_modules/typescript')) await import('./install.js')
 

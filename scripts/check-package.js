@@ -1,6 +1,6 @@
 // Takes the ways in which a user gets Trimtab, each from a fresh copy of the working tree, outside the checkout.
 import { execFileSync } from 'node:child_process'
-import { cpSync, mkdirSync, mkdtempSync, readdirSync, rmSync } from 'node:fs'
+import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { delimiter, join, relative } from 'node:path'
 import { fileURLToPath, pathToFileURL } from 'node:url'
@@ -18,6 +18,7 @@ const env = {
     .filter((folder) => !folder.includes('node_modules'))
     .join(delimiter),
   npm_config_prefer_offline: 'true',
+  NO_COLOR: '1',
   npm_config_audit: 'false',
   npm_config_fund: 'false',
 }
@@ -43,8 +44,16 @@ function installAndRun(name, source) {
   return folder
 }
 
+function initAndInstall(from, name, source) {
+  const folder = join(scratch, name)
+  run(from, 'npx', '--no', 'trimtab', 'init', folder)
+  expectIn(readFileSync(join(folder, 'package.json'), 'utf8'), source)
+  run(folder, 'npm', 'install')
+  return folder
+}
+
 try {
-  const made = /^(\.git|node_modules|dist|coverage|[^/]*\.tgz)$/
+  const made = /^(\.git|node_modules|dist|build|coverage|[^/]*\.tgz)$/
   cpSync(root, clone, { recursive: true, filter: (path) => !made.test(relative(root, path)) })
   run(clone, 'git', 'init', '--quiet')
   run(clone, 'git', 'add', '--all')
@@ -71,7 +80,13 @@ try {
   cpSync(join(root, 'examples/sites'), join(project, 'sites'), { recursive: true })
   expectIn(run(project, 'npx', '--no', 'trimtab', 'manifests', 'sites/operator.ts'), 'sites.web.example.com')
 
-  installAndRun('from-git', `git+${pathToFileURL(clone)}`)
+  const greeter = initAndInstall(project, 'greeter', `file:${tarball}`)
+  expectIn(run(greeter, 'npm', 'test'), '1 passed')
+  expectIn(run(greeter, 'npm', 'run', 'dev', '--', '--once'), 'world: ready')
+
+  const fromGit = installAndRun('from-git', `git+${pathToFileURL(clone)}`)
+  run(fromGit, 'npx', '--no', 'trimtab', 'init', '../by-git')
+  expectIn(readFileSync(join(scratch, 'by-git/package.json'), 'utf8'), `"git+${pathToFileURL(clone)}#`)
 
   run(clone, 'git', 'clean', '-qdfx')
   expectIn(run(clone, 'npm', 'start', '--', '--once'), 'Platform main: ready')

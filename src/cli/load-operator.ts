@@ -9,9 +9,10 @@ import { UsageError } from './exit.js'
 
 const packageFile = new URL('../../package.json', import.meta.url)
 
-export const ownPackage: { readonly version: string; readonly exports: Readonly<Record<string, string>> } = JSON.parse(
-  readFileSync(packageFile, 'utf8'),
-)
+type Names = Readonly<Record<string, string>>
+
+export const ownPackage: { readonly version: string; readonly exports: Names; readonly devDependencies: Names } =
+  JSON.parse(readFileSync(packageFile, 'utf8'))
 
 /** `name` is a bundled operator, or a file whose default export is an `operator(...)`. */
 export async function loadOperator(name: string, flags: OperatorFlags, purpose: 'run' | 'declare'): Promise<Operator> {

@@ -6,6 +6,7 @@ import { SchemaError } from '../manifests/schema-error.js'
 import { InputError } from '../wait/input-error.js'
 import { addDevCommand } from './dev.js'
 import { exitCodes, UsageError } from './exit.js'
+import { addInitCommand } from './init.js'
 import { ownPackage } from './load-operator.js'
 import { addManifestsCommand } from './manifests.js'
 import { addRunCommand } from './run.js'
@@ -24,6 +25,7 @@ for (const add of [
   addManifestsCommand,
   addWaitCommand,
   addStatusCommand,
+  addInitCommand,
   addTypesCommand,
 ])
   add(program)

@@ -1,0 +1,43 @@
+// Compiles every `ts` block in the README and docs/ against the built package, and checks that links lead somewhere.
+// Each page is a folder that also holds the sites example. A block that starts with `// NAME.ts` is that file.
+import { spawnSync } from 'node:child_process'
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { basename, dirname, join } from 'node:path'
+
+const scratch = 'build/docs'
+const pages = ['README.md', 'CONTRIBUTING.md', ...readdirSync('docs').map((name) => `docs/${name}`)].filter((page) =>
+  page.endsWith('.md'),
+)
+const problems = []
+let blocks = 0
+
+rmSync(scratch, { recursive: true, force: true })
+for (const page of pages) {
+  const text = readFileSync(page, 'utf8')
+  const folder = join(scratch, basename(page, '.md'))
+  mkdirSync(folder, { recursive: true })
+  for (const { 1: code, index } of text.matchAll(/^```ts\n(.*?)^```/gms)) {
+    if (code.includes("from './")) cpSync('examples/sites', folder, { recursive: true, force: false })
+    const [, name = `line-${text.slice(0, index).split('\n').length}.ts`] = /^\/\/ ([\w.-]+\.ts)\n/.exec(code) ?? []
+    writeFileSync(join(folder, name), code)
+    blocks++
+  }
+  for (const [, target] of text.replace(/^```.*?^```/gms, '').matchAll(/\]\((?!https?:)([^)#]+)/g)) {
+    if (!existsSync(join(dirname(page), target))) problems.push(`${page} links to ${target}, which does not exist`)
+  }
+}
+
+const compilerOptions = {
+  noEmit: true,
+  declaration: false,
+  rootDir: '.',
+  noUnusedLocals: false,
+  noUnusedParameters: false,
+}
+writeFileSync(
+  join(scratch, 'tsconfig.json'),
+  JSON.stringify({ extends: '../../tsconfig.json', compilerOptions, include: ['.'], exclude: [] }),
+)
+const { status } = spawnSync(`tsc -p ${scratch}`, { stdio: 'inherit', shell: true })
+console.log(problems.join('\n') || `Checked ${blocks} code blocks and the links of ${pages.length} pages.`)
+process.exitCode = status !== 0 || problems.length > 0 ? 1 : 0
