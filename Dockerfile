@@ -1,0 +1,17 @@
+# The bundled operators, with Helm. For `platform`, build your own image from this one and copy your catalog in.
+FROM golang:1.26 AS helm
+RUN CGO_ENABLED=0 go install helm.sh/helm/v4/cmd/helm@v4.2.0
+
+FROM node:22-slim AS build
+WORKDIR /app
+COPY package.json package-lock.json .npmrc ./
+RUN npm ci --ignore-scripts
+COPY . .
+RUN npm pack --silent && npm install --prefix /opt/trimtab ./trimtab-*.tgz
+
+FROM node:22-slim
+COPY --from=helm /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+COPY --from=helm /go/bin/helm /usr/local/bin/
+COPY --from=build /opt/trimtab /opt/trimtab
+USER 65532:65532
+ENTRYPOINT ["node", "/opt/trimtab/node_modules/trimtab/dist/cli/main.js"]
