@@ -6,7 +6,7 @@ import { isResource } from '../kinds/resource.js'
 import type { Access, Context } from './context.js'
 import { type Duration, toMilliseconds } from './duration.js'
 import type { Outcome } from './outcome.js'
-import type { Logger } from './telemetry.js'
+import type { Logger, Metrics } from './telemetry.js'
 
 export type Permission = Frozen<PolicyRule>
 
@@ -27,6 +27,8 @@ export interface TriggerContext {
   /** Aborts when this replica stops leading. */
   readonly signal: AbortSignal
   readonly log: Logger
+  /** For series that only the leader should report. */
+  readonly metrics: Metrics
 }
 
 /** The object whose `spec.paused` also pauses this one. */
