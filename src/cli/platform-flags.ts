@@ -2,17 +2,25 @@ import { statSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { type Command, InvalidArgumentError } from 'commander'
 import type { PlatformOptions } from '../operators/platform/index.js'
+import { duration } from './flags.js'
 
-export function addPlatformFlags(command: Command): Command {
+/** The flags that rendering a chart needs. */
+export function addCatalogFlags(command: Command): Command {
   return command
     .option('--catalog <directory>', 'platform: the directory of charts that chart.path is under', directory)
     .option('--helm <program>', 'platform: the Helm 4 program (default: helm from PATH)')
+}
+
+export function addPlatformFlags(command: Command): Command {
+  return addCatalogFlags(command)
     .option('--helm-processes <count>', 'platform: how many Helm processes may run at once (default: 8)', count)
+    .option('--health-check-period <duration>', 'platform: the pause between checks; 0 is none (default: 1m)', duration)
+    .option('--operator-chart <directory>', "platform: the operator's chart, if it is not the generated one", directory)
 }
 
 export function platformOptionsOf(flags: object): PlatformOptions {
-  const { catalog, helm, helmProcesses }: PlatformOptions = flags
-  return { catalog, helm, helmProcesses }
+  const { catalog, helm, helmProcesses, healthCheckPeriod, operatorChart }: PlatformOptions = flags
+  return { catalog, helm, helmProcesses, healthCheckPeriod, operatorChart }
 }
 
 function directory(text: string): string {

@@ -1,11 +1,34 @@
 import { type Operator, operator } from '../../index.js'
+import { operatorChart } from './chart/operator-chart.js'
 import { moduleControllers } from './module/controller.js'
 import type { ModuleOptions } from './module/options.js'
-import { componentsController } from './platform/components.js'
+import { monitoringController } from './monitoring/monitoring.js'
+import { type ComponentsOptions, componentsController } from './platform/components.js'
+import { type Files, readFiles } from './records/config-map-files.js'
+import { recordsController } from './records/records.js'
+import { stackPolicy } from './stacks/policy.js'
+import { stacksController } from './stacks/stacks.js'
 
-export interface PlatformOptions extends ModuleOptions {}
+export interface PlatformOptions extends ModuleOptions, ComponentsOptions {
+  /** The directory of the chart that installs this operator, for the record. Default: what `trimtab chart` writes. */
+  readonly operatorChart?: string | undefined
+}
 
 /** The platform operator. Creating it starts nothing and reads nothing. */
 export function platformOperator(options: PlatformOptions = {}): Operator {
-  return operator('platform', [componentsController, ...moduleControllers(options)], { namespace: 'trimtab-system' })
+  let generated: Promise<Files> | undefined
+  const chart = (): Promise<Files> => {
+    if (options.operatorChart) return readFiles(options.operatorChart)
+    generated ??= operatorChart(platform)
+    return generated
+  }
+  const controllers = [
+    componentsController(options),
+    recordsController(options, chart),
+    monitoringController,
+    stacksController,
+    ...moduleControllers(options),
+  ]
+  const platform = operator('platform', controllers, { namespace: 'trimtab-system', manifests: stackPolicy })
+  return platform
 }

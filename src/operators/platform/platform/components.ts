@@ -1,72 +1,102 @@
 import {
-  allOf,
   type Context,
-  conditionOf,
+  type Controller,
   controller,
+  type Duration,
   type Outcome,
-  ready,
   type StatusOf,
-  stalled,
+  toMilliseconds,
   waiting,
 } from '../../../index.js'
-import { assess } from '../../../readiness/index.js'
 import { outcomeOf } from '../blocked.js'
+import { upgradeAvailable } from '../catalog/versions.js'
 import { Module, unwantedAnnotation } from '../module-kind.js'
 import { Platform } from '../platform-kind.js'
-import { wantedModules } from './wanted-modules.js'
+import { availabilityOf, type Entry, entryOf, isEnabled, verdictOn } from './entries.js'
+import { type Health, serveHealth } from './health-metrics.js'
+import { type Leftover, type Resolution, resolvePlatform } from './resolve.js'
 
 type Status = StatusOf<typeof Platform>
-type Entry = NonNullable<Status['components']>[number]
 type Modules = typeof Module
 type Pass = Context<Platform, { reads: Modules; owns: Modules; patches: Modules; deletes: Modules }, Status>
 
-/** Makes a Module of each enabled component. The Modules keep the order among themselves, going up and coming down. */
-export const componentsController = controller(Platform, {
-  condition: 'Components',
-  reads: [Module],
-  owns: [Module],
-  patches: [Module],
-  reconcile: (platform, pass) => reconcile(platform, pass).catch(outcomeOf),
-  cleanup,
-})
-
-async function reconcile(platform: Platform, pass: Pass): Promise<Outcome<Status>> {
-  const wanted = wantedModules(platform)
-  for (const { component, name } of wanted) {
-    const existing = await pass.get(Module, name)
-    const owner = existing?.metadata.ownerReferences?.find(({ controller }) => controller)
-    if (owner && (owner.kind !== Platform.kind || owner.name !== platform.metadata.name)) {
-      const rival = `component ${existing?.spec.releaseName} of ${owner.kind} ${owner.name}`
-      return stalled('NameCollision', `Component ${component} and ${rival} would both be Module ${name}: rename one`)
-    }
-  }
-  const entries: Entry[] = []
-  for (const { name, draft } of wanted) {
-    entries.push(entryOf(await mark(await pass.apply(Module, name, draft), null, pass)))
-  }
-  const available = `${entries.filter(({ state }) => state === 'Ready').length}/${wanted.length}`
-  for (const module of await pass.children(Module)) {
-    if (!wanted.some(({ name }) => name === module.metadata.name)) entries.push(await retire(platform, module, pass))
-  }
-  const orphans = entries.filter(({ state }) => state === 'Orphaned').map(({ name }) => name)
-  const outcome = allOf(Object.fromEntries(entries.map((entry) => [entry.name, outcomeOfEntry(entry)])))
-  const note = orphans.length > 0 ? `Orphaned, and still installed: ${orphans.join(', ')}` : ''
-  const message = [outcome.message, note].filter(Boolean).join('; ')
-  return { ...outcome, message, status: { available, components: entries } }
+export interface ComponentsOptions {
+  readonly catalog?: string | undefined
+  /** How often the catalog is read again, and health judged again, when no watch calls for it. 0 is never. Default: 1m. */
+  readonly healthCheckPeriod?: Duration | undefined
 }
 
-/** A component that merely vanished may be a typo, so its release stays unless the Platform prunes. */
-async function retire({ spec }: Platform, module: Module, pass: Pass): Promise<Entry> {
+/** Makes a Module of each enabled component. The Modules keep the order among themselves, going up and coming down. */
+export function componentsController({ catalog, healthCheckPeriod = '1m' }: ComponentsOptions): Controller {
+  const recheck = toMilliseconds(healthCheckPeriod) || undefined
+  const health = new Map<string, Health>()
+  return controller(Platform, {
+    condition: 'Components',
+    reads: [Module],
+    owns: [Module],
+    patches: [Module],
+    permissions: [{ apiGroups: [''], resources: ['namespaces'], verbs: ['get'] }],
+    trigger: (context) => serveHealth(health, context),
+    async reconcile(platform, pass) {
+      const modules = await pass.children(Module)
+      const find = (name: string): Promise<Module | undefined> => pass.get(Module, name)
+      const found = await resolvePlatform(platform, { catalog, modules, find, client: pass.client }).catch(outcomeOf)
+      const isBlocked = 'outcome' in found
+      const outcome = isBlocked ? standStill(platform, modules, found, pass) : await converge(platform, found, pass)
+      const entries = outcome.status?.components ?? []
+      health.set(platform.metadata.name, { entries, blocked: isBlocked ? found.reason : undefined })
+      return { ...outcome, recheck: recheck ?? outcome.recheck }
+    },
+    cleanup(platform, pass) {
+      health.delete(platform.metadata.name)
+      return removeAll(platform, pass)
+    },
+  })
+}
+
+async function converge(
+  platform: Platform,
+  { version, wanted, leftovers }: Resolution,
+  pass: Pass,
+): Promise<Outcome<Status>> {
+  const entries: Entry[] = []
+  for (const { name, draft } of wanted) {
+    const entry = entryOf(await mark(await pass.apply(Module, name, draft), null, pass))
+    // A wanted Module that someone deleted is made again, so its component is still enabled.
+    entries.push(entry.state === 'Removing' ? { ...entry, state: 'Progressing' } : entry)
+  }
+  const complete = entries.every(({ state }) => state === 'Ready')
+  for (const leftover of leftovers) entries.push(await retire(leftover, pass))
+  const applied = { appliedGeneration: platform.metadata.generation, ...(complete && { version }) }
+  return { ...verdictOn(entries), status: { ...applied, available: availabilityOf(entries), components: entries } }
+}
+
+/** Leaves every Module as it is, and goes on tracking their health. */
+function standStill(platform: Platform, modules: readonly Module[], cause: Outcome, pass: Pass): Outcome<Status> {
+  const { metadata, status: earlier } = platform
+  const entries = modules.map((module): Entry => {
+    pass.keep(Module, module.metadata)
+    const entry = entryOf(module)
+    const known = earlier?.components?.find(({ name }) => name === entry.name)
+    return known?.state === 'Orphaned' && isEnabled(entry) ? known : entry
+  })
+  const status = { available: availabilityOf(entries), components: entries }
+  const verdict = verdictOn(entries)
+  // A newer catalog is no fault in a Platform that already is what its spec says.
+  const isAsDeclared = cause.reason === upgradeAvailable && earlier?.appliedGeneration === metadata.generation
+  const message = [cause.message, verdict.message].filter(Boolean).join('; ')
+  if (!isAsDeclared) return { ...cause, message, status }
+  return { ...verdict, reason: verdict.outcome === 'ready' ? cause.reason : verdict.reason, message, status }
+}
+
+async function retire({ module, orphaned }: Leftover, pass: Pass): Promise<Entry> {
   pass.keep(Module, module.metadata)
   const marked = await mark(module, 'true', pass)
   const entry = entryOf(marked)
   if (marked.metadata.deletionTimestamp) return entry
-  if (spec.prune || spec.components?.[entry.name]?.enabled === false) {
-    await pass.delete(Module, marked)
-    return { ...entry, state: 'Removing', reason: 'Removing', message: 'is being removed' }
-  }
-  const message = 'is no longer in the spec: set enabled: false, or prune: true, to uninstall it'
-  return { ...entry, state: 'Orphaned', reason: 'Orphaned', message }
+  if (orphaned) return { ...entry, state: 'Orphaned', reason: 'Orphaned', message: orphaned }
+  await pass.delete(Module, marked)
+  return { ...entry, state: 'Removing', reason: 'Removing', message: 'is being removed' }
 }
 
 async function mark(module: Module, unwanted: 'true' | null, pass: Pass): Promise<Module> {
@@ -74,7 +104,7 @@ async function mark(module: Module, unwanted: 'true' | null, pass: Pass): Promis
   return pass.patch(Module, module, { metadata: { annotations: { [unwantedAnnotation]: unwanted } } })
 }
 
-async function cleanup({ metadata }: Platform, pass: Pass): Promise<Outcome<Status> | undefined> {
+async function removeAll({ metadata }: Platform, pass: Pass): Promise<Outcome<Status> | undefined> {
   // `kubectl delete --cascade=orphan` adds this finalizer, and drops it once the owner references are off.
   if (metadata.finalizers?.includes('orphan')) return undefined
   const modules = (await pass.children(Module)).filter((module) =>
@@ -87,25 +117,4 @@ async function cleanup({ metadata }: Platform, pass: Pass): Promise<Outcome<Stat
       remaining.push(module.metadata.deletionTimestamp ? `${name}: ${message}` : name)
   }
   return remaining.length > 0 ? waiting('Removing', remaining.join('; ')) : undefined
-}
-
-const states = {
-  ready: 'Ready',
-  progressing: 'Progressing',
-  failed: 'Failed',
-  suspended: 'Suspended',
-  terminating: 'Removing',
-} as const
-
-function entryOf(module: Module): Entry {
-  const verdict = assess(module)
-  const own = conditionOf(module, 'Released')
-  const { reason, message } = own && own.observedGeneration === module.metadata.generation ? own : verdict
-  const name = module.spec.releaseName ?? module.metadata.name
-  return { name, state: states[verdict.state], version: module.status?.release?.version, reason, message }
-}
-
-function outcomeOfEntry({ state, reason = state, message = '' }: Entry): Outcome {
-  if (state === 'Failed') return stalled(reason, message)
-  return state === 'Progressing' || state === 'Removing' ? waiting(reason, message) : ready()
 }

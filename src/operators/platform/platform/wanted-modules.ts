@@ -2,10 +2,11 @@ import { type Draft, stalled } from '../../../index.js'
 import { Blocked } from '../blocked.js'
 import { inDependencyOrder, namesIn, objectsIn } from '../depends-on.js'
 import { defaultClass, type Module } from '../module-kind.js'
-import type { Platform } from '../platform-kind.js'
+import type { PlatformDraft } from '../platform-kind.js'
 import { releaseNameProblem } from '../release-name.js'
+import { watchFilterOf } from '../watch-filter.js'
+import type { Component } from './layering.js'
 
-const watchFilterLabel = 'cluster.x-k8s.io/watch-filter'
 const managedByAnnotation = 'cluster.x-k8s.io/managed-by'
 
 export interface WantedModule {
@@ -15,8 +16,11 @@ export interface WantedModule {
 }
 
 /** One for each enabled component, dependencies first. A spec that makes no sense blocks the pass. */
-export function wantedModules({ metadata, spec }: Platform): WantedModule[] {
-  const components = new Map(Object.entries(spec.components ?? {}))
+export function wantedModules(
+  { metadata }: PlatformDraft,
+  components: ReadonlyMap<string, Component>,
+  catalogVersion: string | undefined,
+): WantedModule[] {
   const enabled = new Map([...components].filter(([, { enabled = true }]) => enabled))
   const moduleName = (component: string): string => `${metadata.name}-${component}`
   for (const [name, { dependsOn }] of enabled) {
@@ -28,21 +32,22 @@ export function wantedModules({ metadata, spec }: Platform): WantedModule[] {
       throw new Blocked(stalled('UnknownDependency', message))
     }
   }
-  const { order, cycle } = inDependencyOrder(
-    new Map([...enabled].map(([name, each]) => [name, namesIn(each.dependsOn)])),
-  )
+  const byName = [...enabled].sort(([a], [b]) => (a < b ? -1 : 1))
+  const { order, cycle } = inDependencyOrder(new Map(byName.map(([name, each]) => [name, namesIn(each.dependsOn)])))
   if (cycle) throw new Blocked(stalled('DependencyCycle', `Components depend on each other: ${cycle.join(' -> ')}`))
 
-  const filter = metadata.labels?.[watchFilterLabel]
   return order.map((component) => {
-    const { enabled: _enabled, managedBy, chart, dependsOn, ...settings } = enabled.get(component) ?? {}
-    if (!chart) throw new Blocked(stalled('ChartMissing', `Component ${component} has no chart`))
+    const { enabled: _enabled, earlierNamespaces: _earlier, ...merged } = enabled.get(component) ?? { baseValues: [] }
+    const { managedBy, chart, dependsOn, baseValues, ...settings } = merged
+    if (!chart) {
+      throw new Blocked(stalled('ChartMissing', `Component ${component} has no chart, and is not in the catalog`))
+    }
     // A disabled dependency counts as met: something else provides it.
     const modules = namesIn(dependsOn).filter((needed) => enabled.has(needed))
     const needs = [...modules.map(moduleName), ...objectsIn(dependsOn, `spec.components.${component}.dependsOn`)]
     const draft = {
       metadata: {
-        labels: filter ? { [watchFilterLabel]: filter } : undefined,
+        labels: watchFilterOf(metadata.labels),
         annotations: managedBy ? { [managedByAnnotation]: managedBy } : undefined,
       },
       spec: {
@@ -51,6 +56,8 @@ export function wantedModules({ metadata, spec }: Platform): WantedModule[] {
         chart,
         releaseName: component,
         dependsOn: needs.length > 0 ? needs : undefined,
+        baseValues: baseValues.length > 0 ? baseValues : undefined,
+        catalogVersion,
       },
     }
     return { component, name: moduleName(component), draft }

@@ -1,0 +1,104 @@
+import { readdir, readFile, stat } from 'node:fs/promises'
+import { join } from 'node:path'
+import { z } from 'zod'
+import { stalled } from '../../../index.js'
+import { fieldAt } from '../../../kinds/index.js'
+import { InputError, parseYaml } from '../../../wait/index.js'
+import { Blocked } from '../blocked.js'
+import { component } from '../platform-kind.js'
+import { dnsLabel, version } from '../release-settings.js'
+import { parseStrictly } from './strict.js'
+
+const earlierNamespace = z.object({ name: dnsLabel, label: z.string().min(1).optional() })
+
+// What names the user's own Secrets, clusters and systems belongs in the Platform.
+const entry = component
+  .omit({ valuesFrom: true, kubeConfig: true, managedBy: true, suspend: true })
+  .extend({ earlierNamespaces: z.array(earlierNamespace).optional() })
+
+const profileFile = z.object({ components: z.record(z.string(), entry).default({}) })
+const catalogFile = profileFile.extend({ version, defaultProfile: dnsLabel.optional() })
+
+export type CatalogEntry = z.output<typeof entry>
+
+/** What one file says about components. */
+export interface Layer {
+  /** `catalog`, or `profile NAME`. */
+  readonly name: string
+  readonly components: Readonly<Record<string, CatalogEntry>>
+}
+
+export interface Catalog {
+  /** Undefined if there is no `catalog.yaml`. */
+  readonly version: string | undefined
+  /** Lowest first. A file that is not there gives a layer without components. */
+  readonly layers: readonly Layer[]
+}
+
+export const catalogLayer = 'catalog'
+const baseProfile = 'base'
+const maxFileBytes = 4 << 20
+
+/** No watch covers the disk, so a problem with it is looked at again. */
+const unusable = (reason: string, message: string): Blocked => new Blocked(stalled(reason, message, { recheck: '30s' }))
+const unreadable = (message: string): Blocked => unusable('CatalogUnreadable', message)
+
+/** The catalog with its base profile and the chosen one. */
+export async function readCatalog(directory: string | undefined, chosen: string | undefined): Promise<Catalog> {
+  const root = await filesIn(directory)
+  const catalog = await read(root, 'catalog', catalogFile)
+  const profiles = await filesIn(directory && root.names.includes('profiles') ? directory : undefined, 'profiles')
+  const profile = chosen ?? catalog?.defaultProfile ?? baseProfile
+  const layers: Layer[] = [{ name: catalogLayer, components: catalog?.components ?? {} }]
+  for (const name of new Set([baseProfile, profile])) {
+    const found = await read(profiles, name, profileFile)
+    if (!found && name !== baseProfile) throw unknownProfile(name, profiles, directory)
+    layers.push({ name: `profile ${name}`, components: found?.components ?? {} })
+  }
+  return { version: catalog?.version, layers }
+}
+
+/** Undefined if there is no `catalog.yaml`. */
+export async function readCatalogVersion(directory: string | undefined): Promise<string | undefined> {
+  return (await read(await filesIn(directory), 'catalog', catalogFile))?.version
+}
+
+interface Folder {
+  readonly root: string
+  readonly path: string
+  readonly names: readonly string[]
+}
+
+async function filesIn(root: string | undefined, path = ''): Promise<Folder> {
+  if (!root) return { root: '', path, names: [] }
+  const names = await readdir(join(root, path)).catch((error: unknown) => {
+    throw unreadable(`The catalog ${join(root, path)} cannot be read: ${fieldAt(error, 'code')}`)
+  })
+  return { root, path, names: names.sort() }
+}
+
+const stemOf = (name: string): string | undefined => /^([^.].*)\.ya?ml$/i.exec(name)?.[1]?.toLowerCase()
+
+async function read<Schema extends z.ZodType>(
+  { root, path, names }: Folder,
+  stem: string,
+  schema: Schema,
+): Promise<z.output<Schema> | undefined> {
+  const [file, rival] = names.filter((name) => stemOf(name) === stem).map((name) => join(path, name))
+  if (!file) return undefined
+  if (rival) throw unreadable(`The catalog has both ${file} and ${rival}: remove one`)
+  try {
+    if ((await stat(join(root, file))).size > maxFileBytes) throw new InputError(`${file} is larger than 4 MiB`)
+    return parseStrictly(schema, parseYaml(await readFile(join(root, file)), file), file)
+  } catch (error) {
+    if (error instanceof InputError) throw unreadable(error.message)
+    const code = fieldAt(error, 'code')
+    throw code ? unreadable(`${file} in the catalog cannot be read: ${code}`) : error
+  }
+}
+
+function unknownProfile(name: string, { names }: Folder, directory: string | undefined): Blocked {
+  const known = names.flatMap((each) => stemOf(each) ?? []).join(', ')
+  const hint = directory ? `It has ${known || 'none'}` : 'No --catalog is given'
+  return unusable('UnknownProfile', `The catalog has no profile ${name}. ${hint}`)
+}

@@ -1,0 +1,90 @@
+import { hash } from 'node:crypto'
+import { isDeepStrictEqual } from 'node:util'
+import { type Access, type Context, controller, kind, ready, type StatusOf, unused, watched } from '../../../index.js'
+import { ConfigMap, Namespace, Role, RoleBinding, Service } from '../../../kinds/index.js'
+import { Platform } from '../platform-kind.js'
+import { alertRules, type Scrape } from './alerts.js'
+import { dashboardOf } from './dashboard.js'
+
+type Pass = Context<Platform, Access, StatusOf<typeof Platform>>
+type Labels = Readonly<Record<string, string>>
+
+const ServiceMonitor = watched(kind('monitoring.coreos.com/v1', 'ServiceMonitor'), { optional: true })
+const PrometheusRule = watched(kind('monitoring.coreos.com/v1', 'PrometheusRule'), { optional: true })
+
+const reading = ['get', 'list', 'watch']
+/** What Prometheus reads to find targets in a namespace. The metrics themselves ask for no credentials. */
+const discoveryRules = [
+  { apiGroups: [''], resources: ['endpoints', 'pods', 'services'], verbs: reading },
+  { apiGroups: ['discovery.k8s.io'], resources: ['endpointslices'], verbs: reading },
+]
+
+/** Hooks a Platform up to the cluster's Prometheus, for as long as its CRDs are there. */
+export const monitoringController = controller(Platform, {
+  condition: 'Monitoring',
+  reads: [watched(Namespace, { metadataOnly: true })],
+  owns: [ServiceMonitor, PrometheusRule, Service, ConfigMap, Role, RoleBinding],
+  patches: [Namespace],
+  permissions: discoveryRules,
+  async reconcile(platform, pass) {
+    const { enabled = true, labels, namespaceLabels, metricsReader, dashboard } = platform.spec.monitoring ?? {}
+    const scraped = enabled && (await pass.serves(ServiceMonitor))
+    const name = nameFor(platform)
+    const status = await labelNamespace(platform, (scraped && namespaceLabels) || {}, pass)
+    if (!scraped) {
+      return unused({ status, message: enabled ? 'The cluster has no ServiceMonitor CRD' : 'Turned off in the spec' })
+    }
+    const scrape: Scrape = { platform: platform.metadata.name, namespace: pass.operatorNamespace, job: name }
+    const matchLabels = { 'trimtab.dev/metrics': name }
+    await pass.apply(Service, name, {
+      metadata: { labels: matchLabels },
+      spec: {
+        clusterIP: 'None',
+        selector: { 'app.kubernetes.io/name': 'platform' },
+        ports: [{ name: 'metrics', port: 8080, targetPort: 'metrics' }],
+      },
+    })
+    const endpoints = [{ port: 'metrics', interval: '30s' }]
+    await pass.apply(ServiceMonitor, name, { metadata: { labels }, spec: { selector: { matchLabels }, endpoints } })
+    const alerting = await pass.serves(PrometheusRule)
+    if (alerting) await pass.apply(PrometheusRule, name, { metadata: { labels }, spec: alertRules(scrape) })
+    await pass.apply(
+      ConfigMap,
+      { name: `${name}-dashboard`, namespace: dashboard?.namespace },
+      {
+        metadata: { labels: dashboard?.labels ?? { grafana_dashboard: '1' } },
+        data: { [`${name}.json`]: JSON.stringify(dashboardOf(scrape), null, 2) },
+      },
+    )
+    if (metricsReader) {
+      const reader = `${name}-metrics-reader`
+      await pass.apply(Role, reader, { rules: discoveryRules })
+      await pass.apply(RoleBinding, reader, {
+        roleRef: { apiGroup: Role.group, kind: Role.kind, name: reader },
+        subjects: [{ kind: 'ServiceAccount', ...metricsReader }],
+      })
+    }
+    return ready({ status, message: alerting ? '' : 'There are no alerts: the cluster has no PrometheusRule CRD' })
+  },
+})
+
+/** A Service's name is a DNS label, which a Platform's need not be. */
+function nameFor({ metadata: { name } }: Platform): string {
+  return `trimtab-${/^[a-z0-9-]{1,55}$/.test(name) ? name : hash('sha256', name).slice(0, 16)}`
+}
+
+/** Each Platform is a field manager of its own, so a label goes only when nobody else has set it too. */
+async function labelNamespace(platform: Platform, labels: Labels, pass: Pass): Promise<StatusOf<typeof Platform>> {
+  const entries = Object.entries(labels)
+  const held = entries.length > 0 ? (await pass.get(Namespace, pass.operatorNamespace))?.metadata.labels : undefined
+  const isMet = entries.every(([key, value]) => held?.[key] === value)
+  if (!isMet || !isDeepStrictEqual(labels, platform.status?.namespaceLabels ?? {})) {
+    await pass.client.apply(
+      Namespace,
+      pass.operatorNamespace,
+      { metadata: { labels } },
+      { fieldManager: nameFor(platform) },
+    )
+  }
+  return { namespaceLabels: entries.length > 0 ? labels : undefined }
+}

@@ -1,0 +1,47 @@
+import { allOf, conditionOf, type Outcome, ready, type StatusOf, stalled, waiting } from '../../../index.js'
+import { assess } from '../../../readiness/index.js'
+import type { Module } from '../module-kind.js'
+import type { Platform } from '../platform-kind.js'
+import { componentOf, namespaceOf } from './resolve.js'
+
+/** One component in a Platform's status. */
+export type Entry = NonNullable<StatusOf<typeof Platform>['components']>[number]
+
+const states = {
+  ready: 'Ready',
+  progressing: 'Progressing',
+  failed: 'Failed',
+  terminating: 'Removing',
+} as const
+/** A suspended Module still reports its release's health. */
+const whileSuspended = { True: 'Suspended', False: 'Failed', Unknown: 'Progressing' } as const
+
+export function entryOf(module: Module): Entry {
+  const verdict = assess(module)
+  const own = conditionOf(module, 'Released')
+  const current = own?.observedGeneration === module.metadata.generation ? own : undefined
+  const { reason, message } = current ?? verdict
+  const state = verdict.state === 'suspended' ? whileSuspended[current?.status ?? 'Unknown'] : states[verdict.state]
+  const [name, namespace, version] = [componentOf(module), namespaceOf(module), module.status?.release?.version]
+  return { name, state, namespace, version, reason, message }
+}
+
+export const isAvailable = ({ state }: Entry): boolean => state === 'Ready' || state === 'Suspended'
+export const isEnabled = ({ state }: Entry): boolean => state !== 'Orphaned' && state !== 'Removing'
+
+export function availabilityOf(entries: readonly Entry[]): string {
+  return `${entries.filter(isAvailable).length}/${entries.filter(isEnabled).length}`
+}
+
+/** The worst of the components, with each that is behind named. An orphan is named too, but holds nothing back. */
+export function verdictOn(entries: readonly Entry[]): Outcome {
+  const outcome = allOf(Object.fromEntries(entries.map((entry) => [entry.name, outcomeOfEntry(entry)])))
+  const orphans = entries.filter(({ state }) => state === 'Orphaned').map(({ name }) => name)
+  const note = orphans.length > 0 ? `Orphaned, and still installed: ${orphans.join(', ')}` : ''
+  return { ...outcome, message: [outcome.message, note].filter(Boolean).join('; ') }
+}
+
+export function outcomeOfEntry({ state, reason = state, message = '' }: Entry): Outcome {
+  if (state === 'Failed') return stalled(reason, message)
+  return state === 'Progressing' || state === 'Removing' ? waiting(reason, message) : ready()
+}

@@ -1,0 +1,25 @@
+import { gzipSync } from 'node:zlib'
+import { outcomeOf } from '../blocked.js'
+import { type References, valuesLayers } from '../module/values.js'
+import type { Module } from '../module-kind.js'
+import { componentOf } from '../platform/resolve.js'
+import { hidden, withSecretsReplaced } from '../secret-values.js'
+import { toYaml } from '../to-yaml.js'
+import { type Files, maxConfigMapBytes } from './config-map-files.js'
+
+const file = 'effective-config.yaml'
+
+/** Made from the Modules and not from the spec, so it shows what is in force even while a change is held back. */
+export async function effectiveConfig(modules: readonly Module[], references: References): Promise<Files> {
+  const components: [string, object][] = []
+  for (const module of modules) {
+    const { baseValues: _baseValues, values: _values, releaseName: _releaseName, ...settings } = module.spec
+    const values = await valuesLayers(module, references).then(
+      (layers) => ({ values: withSecretsReplaced(layers, () => hidden) }),
+      (error: unknown) => ({ valuesUnavailable: outcomeOf(error).reason }),
+    )
+    components.push([componentOf(module), { ...settings, ...values }])
+  }
+  const text = Buffer.from(await toYaml({ components: Object.fromEntries(components) }, { sorted: true }))
+  return new Map([text.length + file.length > maxConfigMapBytes ? [`${file}.gz`, gzipSync(text)] : [file, text]])
+}

@@ -1,0 +1,37 @@
+import { z } from 'zod'
+import { type ConfigMap, isRecord } from '../../../kinds/index.js'
+import { InputError, parseYaml } from '../../../wait/index.js'
+import { parseStrictly } from '../catalog/strict.js'
+import { defaultClass, type Module } from '../module-kind.js'
+
+export const stackLabel = 'trimtab.dev/stack'
+
+/** A value written as a block, or taken from a file, ends with a line break that is no part of it. */
+const word = z.string().trim()
+
+// The API server checks the names when the Module is applied.
+const keys = z.object({
+  name: word.optional(),
+  namespace: word.optional(),
+  chartPath: word,
+  serviceAccountName: word.optional(),
+  overrides: z.string().default(''),
+})
+
+export function moduleSpecOf({ data, binaryData = {} }: ConfigMap): Module['spec'] {
+  // `kubectl create configmap --from-file` puts a UTF-16 file in binaryData.
+  const { overrides: encoded, ...binary } = binaryData
+  const [stray] = Object.keys(binary)
+  if (stray) throw new InputError(`binaryData: ${stray} must be text, under data`)
+  const { name, namespace, chartPath, serviceAccountName, overrides } = parseStrictly(keys, data, 'data')
+  const values = parseYaml(encoded ? Buffer.from(encoded, 'base64') : overrides, 'overrides')
+  if (values !== undefined && !isRecord(values)) throw new InputError('overrides must hold a YAML map')
+  return {
+    class: defaultClass,
+    chart: { path: chartPath },
+    releaseName: name || undefined,
+    targetNamespace: namespace || undefined,
+    serviceAccountName: serviceAccountName || undefined,
+    values,
+  }
+}

@@ -1,0 +1,126 @@
+import { connect } from 'trimtab/client'
+import { ConfigMap, Event, Namespace, Role, RoleBinding, Secret, ServiceAccount } from 'trimtab/kinds'
+import { Module, Platform } from 'trimtab/platform'
+import { eventually } from 'trimtab/testing'
+import { expect, test } from 'vitest'
+import { client, cluster, unique, untilCondition, untilGone } from '../support/cluster.js'
+import { objectsChart as chart, helmValues, platformCorner, releasesIn, startPlatform } from '../support/platform.js'
+import { faultProxy } from '../support/proxy.js'
+
+const stackOf = ({ labels }, data) => ({ metadata: { labels: { ...labels, 'trimtab.dev/stack': 'true' } }, data })
+const untilStack = (ref, status) =>
+  eventually(async () =>
+    expect((await client.get(ConfigMap, ref)).metadata.annotations['trimtab.dev/status']).toMatch(status),
+  )
+
+async function grant(namespace, subject, rules) {
+  const name = unique('grant')
+  await client.apply(Role, { namespace, name }, { rules })
+  await client.apply(
+    RoleBinding,
+    { namespace, name },
+    { roleRef: { apiGroup: Role.group, kind: 'Role', name }, subjects: [subject] },
+  )
+}
+
+test('a stack installs, upgrades and uninstalls a release, and a mistake in it changes nothing', async () => {
+  const corner = await startPlatform()
+  const target = unique('stack')
+  const ref = { namespace: corner.namespace, name: 'tools' }
+  const data = { name: 'kit', namespace: `${target}\n`, chartPath: 'objects', overrides: 'size: 1\r\n' }
+  const set = (changes) => client.apply(ConfigMap, ref, stackOf(corner, { ...data, ...changes }))
+  await set({})
+  await untilStack(ref, /^Ready$/)
+  for (const [changes, status] of [
+    [{ overrides: 'size: [' }, /^InvalidStack: overrides:1/],
+    [{ overrides: undefined, override: 'size: 2' }, /override is not a known field/],
+    [{ name: 'other' }, /^InvalidStack: .*releaseName/],
+    [{ chartPath: '../..' }, /^ChartOutsideCatalog/],
+  ]) {
+    await set(changes)
+    await untilStack(ref, status)
+  }
+  expect(await releasesIn(target)).toEqual({ kit: 'deployed 1' })
+  await set({ overrides: 'size: 2' })
+  await untilStack(ref, /^Ready$/)
+  expect(await helmValues(target, 'kit')).toEqual({ size: 2 })
+  await client.delete(ConfigMap, ref)
+  await untilGone(Module, ref)
+  expect(await releasesIn(target)).toEqual({})
+})
+
+test("a stack outside the operator's namespace has only its service account's rights, and takes the right to make Modules", async () => {
+  const corner = await startPlatform()
+  const namespace = await cluster.namespace('tenant')
+  const ref = { namespace, name: 'app' }
+  const user = { kind: 'User', name: unique('tenant') }
+  await grant(namespace, user, [{ apiGroups: [''], resources: ['configmaps'], verbs: ['*'] }])
+  const tenant = await connect({ connection: await cluster.asUser(user.name) })
+  const set = (data, options) =>
+    tenant.apply(ConfigMap, ref, stackOf(corner, { chartPath: 'objects', ...data }), options)
+  await eventually(() => expect(set({}, { dryRun: true })).rejects.toThrow('takes the right to create Modules'))
+  await client.apply(ConfigMap, ref, stackOf(corner, { chartPath: 'objects' }))
+  await untilStack(ref, /^ServiceAccountRequired/)
+  await tenant.patch(ConfigMap, ref, { metadata: { annotations: { note: 'harmless' } } })
+  await expect(set({ serviceAccountName: 'deployer' })).rejects.toThrow('takes the right to create Modules')
+
+  await client.apply(ServiceAccount, { namespace, name: 'deployer' }, {})
+  await grant(namespace, { kind: 'ServiceAccount', name: 'deployer', namespace }, [
+    { apiGroups: [''], resources: ['configmaps', 'secrets'], verbs: ['*'] },
+  ])
+  await grant(namespace, user, [{ apiGroups: [Module.group], resources: ['modules'], verbs: ['create'] }])
+  await eventually(() => set({ name: 'kit', serviceAccountName: 'deployer' }, { dryRun: true }))
+  const declare = (name, data) =>
+    tenant.apply(
+      ConfigMap,
+      { namespace, name },
+      stackOf(corner, { name: `${name}-kit`, chartPath: 'objects', serviceAccountName: 'deployer', ...data }),
+    )
+  await Promise.all([declare('inside', {}), declare('outside', { namespace: corner.namespace })])
+  await untilStack({ namespace, name: 'inside' }, /^Ready$/)
+  await untilStack({ namespace, name: 'outside' }, new RegExp(`serviceaccount:${namespace}:deployer`))
+  expect(await releasesIn(namespace)).toEqual({ 'inside-kit': 'deployed 1' })
+  expect(await releasesIn(corner.namespace)).toEqual({})
+})
+
+test('a dry run changes nothing, Helm included', async () => {
+  const corner = await platformCorner()
+  const { namespace, platformName, setPlatform, setModule } = corner
+  const real = await corner.start()
+  await setPlatform({ components: { kept: { chart }, disabled: { chart } } })
+  await setModule('edited')
+  await setModule('deleted')
+  await untilCondition(Platform, platformName, 'Ready')
+  await Promise.all(['edited', 'deleted'].map((name) => corner.untilModule(name)))
+  await real.stop()
+
+  const targetNamespace = unique('never')
+  await setPlatform({
+    components: { kept: { chart, values: { a: 1 } }, disabled: { enabled: false }, added: { chart } },
+  })
+  await setModule('edited', { values: { a: 1 } })
+  await setModule('added', { releaseName: 'new', targetNamespace })
+  await client.delete(Module, { namespace, name: 'deleted' })
+  await client.apply(ConfigMap, { namespace, name: 'stack' }, stackOf(corner, { chartPath: 'objects' }))
+  const snapshot = () =>
+    Promise.all([
+      client.get(Platform, platformName),
+      ...[Module, ConfigMap, Secret, Event].map((kind) => client.list(kind, { namespace })),
+    ])
+  const before = await snapshot()
+  const proxy = await faultProxy()
+  const dry = await corner.start({ dryRun: true, via: proxy })
+  await eventually(() => {
+    for (const name of ['edited', 'added', 'deleted']) {
+      expect(proxy.writes({ resource: Module, name, where: ({ body }) => body.includes('DryRun') })).not.toEqual([])
+    }
+    for (const name of ['stack', `${platformName}-added`, `${platformName}-kept`]) {
+      expect(proxy.writes({ resource: Module, name, subresource: '' })).not.toEqual([])
+    }
+    expect(proxy.writes({ verb: 'delete', name: `${platformName}-disabled` })).not.toEqual([])
+  })
+  await dry.stop()
+  expect(await snapshot()).toEqual(before)
+  expect(await client.find(Namespace, targetNamespace)).toBeUndefined()
+  expect(proxy.writes({ where: ({ query }) => query.dryRun !== 'All' })).toEqual([])
+})
