@@ -4,11 +4,13 @@ import { ConfigError, ConnectionError, messageOf } from '../client/errors.js'
 import { printable } from '../manager/logger.js'
 import { SchemaError } from '../manifests/schema-error.js'
 import { InputError } from '../wait/input-error.js'
+import { addChartCommand } from './chart.js'
 import { addDevCommand } from './dev.js'
 import { exitCodes, UsageError } from './exit.js'
 import { addInitCommand } from './init.js'
 import { ownPackage } from './load-operator.js'
 import { addManifestsCommand } from './manifests.js'
+import { addPlanCommand } from './plan.js'
 import { addRunCommand } from './run.js'
 import { addStatusCommand } from './status.js'
 import { addTypesCommand } from './types.js'
@@ -23,6 +25,8 @@ for (const add of [
   addDevCommand,
   addRunCommand,
   addManifestsCommand,
+  addChartCommand,
+  addPlanCommand,
   addWaitCommand,
   addStatusCommand,
   addInitCommand,

@@ -1,0 +1,176 @@
+import { type Client, connect, messageOf, parseUntrustedKubeconfig } from '../../../client/index.js'
+import { fieldAt, isRecord, keyOf, Secret } from '../../../kinds/index.js'
+import { parseYaml } from '../../../wait/index.js'
+import type { Chart } from '../module/chart.js'
+import { Helm } from '../module/helm.js'
+import { contentOf, liveHistory } from '../module/history.js'
+import { withHelmMarks } from '../module/objects.js'
+import { type Rendering, type RenderOptions, renderModule } from '../module/render.js'
+import { releaseOf } from '../module/target.js'
+import {
+  type ModuleDraft,
+  mergeValues,
+  type References,
+  type Values,
+  type ValuesLayer,
+  valueOrigins,
+  valuesLayers,
+} from '../module/values.js'
+import { timeoutOf } from '../module/work.js'
+import type { Module } from '../module-kind.js'
+import { hidden, withSecretsReplaced } from '../secret-values.js'
+import { pathTo } from './fields.js'
+import { type ObjectChange, objectChanges } from './objects.js'
+import { SecretScreen, standIn } from './screen.js'
+
+export interface ValueOrigin {
+  readonly path: string
+  readonly value: unknown
+  readonly layer: string
+}
+
+/** What would happen to one component. `leave`: its release is not touched, for the reason in `note`. */
+export interface ComponentPlan {
+  readonly name: string
+  readonly action: 'install' | 'upgrade' | 'adopt' | 'none' | 'remove' | 'leave' | 'unknown'
+  /** `NAMESPACE/NAME`. */
+  readonly release: string
+  readonly installedVersion?: string | undefined
+  readonly version?: string | undefined
+  readonly note?: string | undefined
+  /** Why it could not be planned. */
+  readonly problem?: string | undefined
+  readonly values: readonly ValueOrigin[]
+  readonly objects: readonly ObjectChange[]
+}
+
+export interface PlanContext extends RenderOptions {
+  readonly references: References
+}
+
+export const chartLayer = 'chart'
+
+export function leftAlone(module: ModuleDraft, note: string): ComponentPlan {
+  const release = releaseOf(module)
+  return { name: release.name, action: 'leave', release: keyOf(release), note, values: [], objects: [] }
+}
+
+export function planRelease(
+  draft: ModuleDraft,
+  existing: Module | undefined,
+  context: PlanContext,
+): Promise<ComponentPlan> {
+  return planned(draft, context, async (client, screen) => {
+    const render = ({ metadata, spec }: ModuleDraft, values: Values): Promise<Rendering> =>
+      renderModule(
+        { metadata, spec: { ...spec, baseValues: [], valuesFrom: [], values } },
+        { ...context, targetClient: client },
+      )
+    const layers = await valuesLayers(draft, context.references)
+    // What is in the cluster may come from a Secret that the new spec no longer names, or that is gone.
+    const unknown = existing?.spec.valuesFrom?.some(({ secretRef }) => secretRef)
+      ? [{ name: '', values: {}, secret: true }]
+      : []
+    const earlierLayers = existing ? await valuesLayers(existing, context.references).catch(() => unknown) : []
+    screen.note([...layers, ...earlierLayers, ...unknown])
+    const { release, desired, current, objects } = await render(draft, mergeValues(layers))
+    for (const [module, each] of screen.isOn
+      ? ([
+          [draft, layers],
+          [existing, earlierLayers],
+        ] as const)
+      : []) {
+      // If a chart refuses the stand-ins, less can be shown.
+      const harmless = module && (await render(module, withSecretsReplaced(each, standIn)).catch(() => undefined))
+      screen.allow(harmless?.objects ?? [])
+    }
+    const installed = current?.status === 'uninstalled' ? undefined : current
+    const settled = installed?.status === 'deployed' && installed.digest === desired.digest
+    // A chart may render differently each time, so a settled release is compared as it was stored.
+    const wanted = settled ? installed.objects.map((each) => withHelmMarks(each, release)) : objects
+    const { version, defaults } = await describeChart(desired.chart, draft, context)
+    return {
+      action: !installed ? 'install' : settled ? 'none' : installed.claim ? 'upgrade' : 'adopt',
+      installedVersion: installed?.chart.version,
+      version,
+      values: originsOf([{ name: chartLayer, values: defaults }, ...layers]),
+      objects: await objectChanges(installed?.objects ?? [], wanted, {
+        client,
+        namespace: release.namespace,
+        spec: draft.spec,
+        screen,
+      }),
+    }
+  })
+}
+
+export function planRemoval(module: Module, context: PlanContext): Promise<ComponentPlan> {
+  return planned(module, context, async (client, screen) => {
+    screen.note(await valuesLayers(module, context.references).catch(() => []))
+    const release = releaseOf(module)
+    const [newest] = await liveHistory(client, release)
+    const content = newest && (await contentOf(client, newest))
+    const comparison = { client, namespace: release.namespace, spec: module.spec, screen }
+    const objects = await objectChanges(content?.objects ?? [], [], comparison)
+    return { action: 'remove', installedVersion: content?.chart.version, objects }
+  })
+}
+
+/** A component that cannot be planned says why, and does not stop the others. */
+async function planned(
+  module: ModuleDraft,
+  context: PlanContext,
+  plan: (client: Client, screen: SecretScreen) => Promise<Partial<ComponentPlan>>,
+): Promise<ComponentPlan> {
+  const screen = new SecretScreen()
+  const found = await clientFor(module, context)
+    .then((client) => plan(client, screen))
+    .catch((error: unknown): Partial<ComponentPlan> => ({ action: 'unknown', problem: screen.text(messageOf(error)) }))
+  context.signal?.throwIfAborted()
+  return { ...leftAlone(module, ''), note: undefined, ...found }
+}
+
+/** The cluster that holds the release, with the rights that the Module would have there. */
+async function clientFor(
+  { metadata: { namespace }, spec }: ModuleDraft,
+  { client, references }: PlanContext,
+): Promise<Client> {
+  const { kubeConfig, serviceAccountName } = spec
+  if (!kubeConfig) {
+    const user = `system:serviceaccount:${namespace}:${serviceAccountName}`
+    return serviceAccountName ? client.with({ impersonate: { user } }) : client
+  }
+  const { name, key } = kubeConfig.secretRef
+  const secret = await references.get(Secret, { namespace, name })
+  const encoded = (key ? [key] : ['value', 'value.yaml', 'config', 'kubeconfig'])
+    .map((each) => secret?.data?.[each])
+    .find(Boolean)
+  if (!encoded) throw new Error(`Secret ${namespace}/${name} does not hold a kubeconfig`)
+  return connect({ connection: await parseUntrustedKubeconfig(Buffer.from(encoded, 'base64').toString()) })
+}
+
+function describeChart(
+  chart: Chart,
+  module: ModuleDraft,
+  context: PlanContext,
+): Promise<{ version: string; defaults: Values }> {
+  const { client, signal = new AbortController().signal } = context
+  return new Helm(context).session(
+    { connection: client.connection, signal, timeoutMs: timeoutOf(module) },
+    async (session) => {
+      const path = await chart.fetch(session)
+      const show = async (part: string): Promise<unknown> =>
+        parseYaml(await session.run(`show ${part}`, {}, [path]), `the chart's ${part}`)
+      const [metadata, defaults] = await Promise.all([show('chart'), show('values')])
+      return { version: String(fieldAt(metadata, 'version')), defaults: isRecord(defaults) ? defaults : {} }
+    },
+  )
+}
+
+function originsOf(layers: readonly ValuesLayer[]): ValueOrigin[] {
+  return valueOrigins(layers).map(({ path, value, layer }) => ({
+    path: path.reduce(pathTo, ''),
+    value: layer.secret ? hidden : value,
+    layer: layer.name,
+  }))
+}

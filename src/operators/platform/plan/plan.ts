@@ -1,0 +1,119 @@
+import { ApiError, type Client } from '../../../client/index.js'
+import { isExternallyManaged, type Ref } from '../../../index.js'
+import type { Kind, KubeObject, Manifest } from '../../../kinds/index.js'
+import { InputError, originOf } from '../../../wait/index.js'
+import { outcomeOf } from '../blocked.js'
+import { parseStrictly } from '../catalog/strict.js'
+import { inDependencyOrder, namesIn } from '../depends-on.js'
+import { withHelmMarks } from '../module/objects.js'
+import type { RenderOptions } from '../module/render.js'
+import type { References } from '../module/values.js'
+import { Module } from '../module-kind.js'
+import { type Leftover, resolvePlatform } from '../platform/resolve.js'
+import { Platform } from '../platform-kind.js'
+import { type ComponentPlan, leftAlone, type PlanContext, planRelease, planRemoval } from './component.js'
+
+export interface Plan {
+  readonly platform: string
+  readonly installedVersion?: string | undefined
+  readonly version?: string | undefined
+  /** Why the operator would apply nothing of this spec. */
+  readonly blocked?: { readonly reason: string; readonly message: string }
+  /** Dependencies first, then what goes, dependants first. */
+  readonly components: readonly ComponentPlan[]
+}
+
+export interface PlanOptions extends RenderOptions {
+  /** The operator's own. */
+  readonly namespace: string
+}
+
+/** What applying these objects would change, for each Platform among them. It only reads, and sends dry runs. */
+export async function planPlatforms(manifests: readonly Manifest[], options: PlanOptions): Promise<Plan[]> {
+  const platforms = manifests.filter(
+    ({ apiVersion, kind }) => apiVersion === Platform.apiVersion && kind === Platform.kind,
+  )
+  if (platforms.length === 0) throw new InputError(`The input has no Platform of ${Platform.apiVersion}`)
+  const client = options.client.with({ namespace: options.namespace, signal: options.signal, dryRun: () => {} })
+  const context = { ...options, client, references: referencesIn(manifests, client) }
+  const plans: Plan[] = []
+  for (const platform of platforms) plans.push(await planPlatform(platform, context))
+  return plans
+}
+
+async function planPlatform(manifest: Manifest, context: PlanContext): Promise<Plan> {
+  const { client, catalog } = context
+  const { metadata } = manifest
+  const source = originOf(manifest) ?? metadata.name
+  const spec = parseStrictly(Platform.definition.spec, manifest.spec, `${source}: spec`)
+  const served = await client.discovery.kindOf(Platform.apiVersion, Platform.kind)
+  if (served) await validate(metadata.name, spec, source, client)
+  const status = served && (await client.find(Platform, metadata.name))?.status
+  const all = served ? await client.list(Module, { namespace: client.namespace }) : []
+  const modules = all.filter((module) =>
+    module.metadata.ownerReferences?.some(({ kind, name }) => kind === Platform.kind && name === metadata.name),
+  )
+  const find = (name: string): Module | undefined => all.find((module) => module.metadata.name === name)
+  const heading = { platform: metadata.name, installedVersion: status?.version }
+  if (modules.length === 0 && status?.components?.length) {
+    throw new InputError(
+      `Platform ${metadata.name} has no Modules in namespace ${client.namespace}: give the operator's with -n`,
+    )
+  }
+  const surroundings = { catalog, client, modules, find: async (name: string) => find(name) }
+  const found = await resolvePlatform({ metadata, spec, status }, surroundings).catch(outcomeOf)
+  if ('outcome' in found)
+    return { ...heading, blocked: { reason: found.reason, message: found.message }, components: [] }
+
+  const components: ComponentPlan[] = []
+  for (const { name, draft } of found.wanted) {
+    const module = { metadata: { ...draft.metadata, name, namespace: client.namespace }, spec: draft.spec }
+    const hold = holdOn(module as Module) ?? holdOn(find(name), draft.spec)
+    components.push(hold ? leftAlone(module, hold) : await planRelease(module, find(name), context))
+  }
+  for (const { module, orphaned } of dependantsFirst(found.leftovers)) {
+    const kept = module.spec.deletionPolicy === 'Keep' ? 'loses its Module, but deletionPolicy is Keep' : undefined
+    const hold = orphaned ?? kept ?? holdOn(module)
+    components.push(hold ? leftAlone(module, hold) : await planRemoval(module, context))
+  }
+  return { ...heading, version: found.version, components }
+}
+
+function holdOn(module: Module | undefined, spec = module?.spec): string | undefined {
+  if (module && isExternallyManaged(module)) return 'is managed by another system'
+  return spec?.suspend ? 'is suspended' : undefined
+}
+
+/** Only the server knows the CRD's rules, such as that a field is immutable. */
+async function validate(name: string, spec: Platform['spec'], source: string, client: Client): Promise<void> {
+  try {
+    const live = await client.find(Platform, name)
+    if (live) await client.patch(Platform, name, [{ op: 'add', path: '/spec', value: spec }])
+    else await client.create(Platform, { metadata: { name }, spec })
+  } catch (cause) {
+    throw cause instanceof ApiError && cause.code === 422
+      ? new InputError(`${source}: ${cause.message}`, { cause })
+      : cause
+  }
+}
+
+function dependantsFirst(leftovers: readonly Leftover[]): Leftover[] {
+  const { order } = inDependencyOrder(
+    new Map(leftovers.map(({ module }) => [module.metadata.name, namesIn(module.spec.dependsOn)])),
+  )
+  const rank = ({ module }: Leftover): number => order.indexOf(module.metadata.name)
+  return leftovers.toSorted((a, b) => rank(b) - rank(a))
+}
+
+/** A Secret or ConfigMap in the input would be applied with the Platform, so it beats the one in the cluster. */
+function referencesIn(manifests: readonly Manifest[], client: Client): References {
+  const get = async (kind: Kind, ref: Ref): Promise<KubeObject | undefined> => {
+    const name = typeof ref === 'string' ? ref : ref.name
+    const given = manifests.findLast(
+      ({ kind: each, metadata }) =>
+        each === kind.kind && metadata.name === name && (metadata.namespace ?? client.namespace) === client.namespace,
+    )
+    return given ? (withHelmMarks(given, { name, namespace: client.namespace }) as KubeObject) : client.find(kind, ref)
+  }
+  return { get } as References
+}
