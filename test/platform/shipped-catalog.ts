@@ -1,14 +1,12 @@
-import { cp, mkdir, mkdtemp, rename, rm, writeFile } from 'node:fs/promises'
-import { tmpdir } from 'node:os'
+import { cp, mkdir, rename, rm, writeFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
-import { onTestFinished } from 'vitest'
 import { stringify } from 'yaml'
 import { testCatalog } from '../support/platform.js'
+import { folderWith } from '../support/processes.js'
 
 /** A folder that lasts until the test ends. `write` takes text, bytes, an object for YAML, or null to delete. */
 export async function folder(files = {}) {
-  const path = await mkdtemp(join(tmpdir(), 'trimtab-test-'))
-  onTestFinished(() => rm(path, { recursive: true, force: true }))
+  const path = folderWith()
   const write = async (changes) => {
     for (const [name, content] of Object.entries(changes)) {
       const file = join(path, name)
