@@ -21,7 +21,8 @@ export function entryOf(module: Module): Entry {
   const own = conditionOf(module, 'Released')
   const current = own?.observedGeneration === module.metadata.generation ? own : undefined
   const { reason, message } = current ?? verdict
-  const state = verdict.state === 'suspended' ? whileSuspended[current?.status ?? 'Unknown'] : states[verdict.state]
+  const standing = module.spec.suspend && verdict.state !== 'terminating' ? 'suspended' : verdict.state
+  const state = standing === 'suspended' ? whileSuspended[current?.status ?? 'Unknown'] : states[standing]
   const [name, namespace, version] = [componentOf(module), namespaceOf(module), module.status?.release?.version]
   return { name, state, namespace, version, reason, message }
 }
