@@ -63,6 +63,11 @@ interface Settings<T> {
   readonly permissions?: readonly Permission[]
   /** Objects reconciled at once. Default: 16. */
   readonly concurrency?: number
+  /**
+   * A pass that takes longer than this goes on, but no longer counts against `concurrency`, so that calls which hang
+   * cannot hold every worker. At most `concurrency` passes step aside in each such period. Default: never.
+   */
+  readonly stepAsideAfter?: Duration
   /** The deadline of a pass. Default: 10m. */
   readonly timeout?: Duration
   /** Replaces the derived name, to take over from another operator. */
@@ -97,6 +102,7 @@ export interface Controller extends Settings<KubeObject>, Behaviour<KubeObject, 
   readonly anyKind: boolean
   readonly childrenElsewhere: boolean
   readonly concurrency: number
+  readonly stepAsideAfter?: number
   readonly timeout: number
 }
 
@@ -158,6 +164,7 @@ export function controller(root: Kind, declaration: object): Controller {
     permissions: frozen(options.permissions),
     anyKind: options.anyKind ?? false,
     childrenElsewhere: options.childrenElsewhere ?? false,
+    stepAsideAfter: options.stepAsideAfter === undefined ? undefined : toMilliseconds(options.stepAsideAfter),
     timeout: toMilliseconds(options.timeout ?? '10m'),
   })
 }

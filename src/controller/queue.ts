@@ -4,6 +4,8 @@ export type Priority = (typeof Priority)[keyof typeof Priority]
 
 export interface QueueOptions {
   readonly concurrency: number
+  /** Work that takes longer than this goes on without counting against `concurrency`. */
+  readonly stepAsideAfterMs?: number | undefined
   /** Must not reject. `waitedMs` is how long the key stood in the queue. */
   work(key: string, waitedMs: number): Promise<void>
   onAdd?(): void
@@ -19,6 +21,8 @@ export class WorkQueue {
   readonly #lanes: readonly Map<string, number>[] = [new Map(), new Map(), new Map()]
   readonly #active = new Map<string, { readonly since: number; again?: Priority }>()
   readonly #timers = new Map<string, { readonly at: number; readonly timer: NodeJS.Timeout }>()
+  /** The active keys that have stepped aside. */
+  readonly #aside = new Set<string>()
   #turns = 0
   #scheduled = false
   #closed = false
@@ -78,7 +82,7 @@ export class WorkQueue {
     this.#scheduled = true
     setImmediate(() => {
       this.#scheduled = false
-      while (this.#active.size < this.#options.concurrency && this.depth > 0) this.#startNext()
+      while (this.#active.size - this.#aside.size < this.#options.concurrency && this.depth > 0) this.#startNext()
     })
   }
 
@@ -92,12 +96,23 @@ export class WorkQueue {
     this.#cancelTimer(key)
     const since = performance.now()
     this.#active.set(key, { since })
-    void this.#options.work(key, since - arrived).finally(() => this.#finish(key))
+    const { stepAsideAfterMs } = this.#options
+    const patience = stepAsideAfterMs ? setTimeout(() => this.#stepAside(key), stepAsideAfterMs) : undefined
+    void this.#options.work(key, since - arrived).finally(() => {
+      clearTimeout(patience)
+      this.#finish(key)
+    })
+  }
+
+  #stepAside(key: string): void {
+    this.#aside.add(key)
+    this.#schedule()
   }
 
   #finish(key: string): void {
     const again = this.#active.get(key)?.again
     this.#active.delete(key)
+    this.#aside.delete(key)
     if (again !== undefined) this.add(key, again)
     if (this.depth > 0) this.#schedule()
     if (this.#active.size === 0) for (const resolve of this.#onIdle.splice(0)) resolve()

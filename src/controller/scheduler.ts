@@ -34,6 +34,7 @@ export class Scheduler {
     this.#metrics = controllerMetrics(this.#term, () => this.#queue)
     this.#queue = new WorkQueue({
       concurrency: term.controller.concurrency,
+      stepAsideAfterMs: term.controller.stepAsideAfter,
       work: (key, waitedMs) => this.#work(key, waitedMs),
       onAdd: () => this.#metrics.added(),
     })
