@@ -57,6 +57,8 @@ interface Settings<T> {
   readonly wakeOnStatus?: boolean
   /** Runs while this replica leads, to wake objects from outside the cluster. It is started again if it throws. */
   trigger?(context: TriggerContext): unknown
+  /** Runs before each scrape, to set gauges from the objects as they are. A replica that does not lead gets none. */
+  measure?(objects: readonly T[], metrics: Metrics): void
   readonly parent?: Parent<T>
   /** Act only on externally managed objects, as the system that manages them. */
   readonly externalManager?: boolean

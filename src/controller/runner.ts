@@ -33,6 +33,8 @@ export class Runner {
       this.#report(informer, optional)
       this.#startIfAble()
     })
+    const { metrics } = runtime
+    metrics.onScrape(() => controller.measure?.(this.#scheduler ? this.#sources.root.list() : [], metrics))
   }
 
   /** Runs passes, from when the watches have synced and caught up until `drain`. The signal aborts those in progress. */

@@ -11,6 +11,7 @@ export type MetricLabels = Readonly<Record<string, string>>
 
 export interface Counter {
   inc(labels: MetricLabels, amount?: number): void
+  remove(labels: MetricLabels): void
 }
 
 export interface Gauge {
