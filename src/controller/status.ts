@@ -29,12 +29,10 @@ export async function writeOutcome(pass: Pass, given: Outcome<object>): Promise<
     const resumed = conditionOf(current, 'Paused') ? [pausedFinding(current, undefined)] : []
     const live = conditionsOf(current).filter(({ type }) => !retiredConditions.includes(type))
     const own = merged(live, [finding, ...resumed])
-    return {
-      ...status,
-      ...fields,
-      observedGeneration: generation,
-      conditions: merged(own, summarise(own, declared, generation)),
-    }
+    const conditions = merged(own, summarise(own, declared, generation))
+    const next = { ...status, ...fields, observedGeneration: generation, conditions }
+    const derived = root.definition.derivedStatus?.({ metadata: current.metadata, status: next })
+    return { ...next, ...storableStatus(root, derived ?? {}) }
   })
   if (!written || (earlier?.status === finding.status && earlier.reason === finding.reason)) return
   const summary = `${condition} is ${finding.status}${finding.message && `: ${finding.message}`}`

@@ -19,6 +19,14 @@ export interface VersionOptions<Spec extends z.ZodType = z.ZodType, Status exten
   readonly spec: Spec
   /** Fields beside the conditions. All are optional when read, since controllers fill them at different times. */
   readonly status?: Status
+  /**
+   * Status fields that sum up the conditions, such as a `phase`. Like `Ready`, they are computed in every status write
+   * and under its lock, so they never disagree with the conditions. It must be pure.
+   */
+  derivedStatus?(object: {
+    readonly metadata: Partial<Metadata>
+    readonly status: Frozen<Partial<z.output<Status>>> & { readonly conditions: readonly Condition[] }
+  }): Partial<z.output<Status>>
   readonly description?: string
   /** A warning for whoever uses this version. */
   readonly deprecated?: string

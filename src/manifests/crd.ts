@@ -103,7 +103,7 @@ function rootSchema(version: VersionOptions, conditions: readonly string[], path
 }
 
 /** The default makes a new object read as not ready before any controller has seen it. */
-function statusSchema({ status }: VersionOptions, declared: readonly string[], path: string): JsonSchema {
+function statusSchema({ status, derivedStatus }: VersionOptions, declared: readonly string[], path: string): JsonSchema {
   const own = status ? objectSchema(status, path) : {}
   if (own.additionalProperties) throw new SchemaError(path, 'a record beside the conditions', 'use z.object()')
   const reserved = ['conditions', 'observedGeneration'].find((field) => own.properties?.[field])
@@ -114,6 +114,7 @@ function statusSchema({ status }: VersionOptions, declared: readonly string[], p
     throw new SchemaError([path, ...fixed.names].join('.'), 'an immutable status field', advice)
   }
   const conditions = summarise([], declared).map((each) => ({ ...each, lastTransitionTime: '1970-01-01T00:00:00Z' }))
+  const initial = { ...(own.default ?? {}), ...derivedStatus?.({ metadata: {}, status: { conditions } }) }
   return {
     ...own,
     type: 'object',
@@ -123,7 +124,7 @@ function statusSchema({ status }: VersionOptions, declared: readonly string[], p
       observedGeneration: { type: 'integer', format: 'int64' },
       conditions: conditionsSchema,
     },
-    default: declared.length > 0 ? { ...(own.default ?? {}), observedGeneration: 0, conditions } : own.default,
+    default: declared.length > 0 ? { ...initial, observedGeneration: 0, conditions } : own.default,
   }
 }
 
