@@ -31,8 +31,15 @@ export class Cache {
   informer<T extends KubeObject>(kind: Kind<T>, requested: WatchOptions<T> = {}): Informer<T> {
     const options = kind.namespaced ? requested : { ...requested, namespace: undefined }
     const groupId = groupOf(kind, options.fields?.['metadata.name'])
-    const { metadataOnly = false, keepManagedFields = false, transform, indexes } = options
-    const id = [selectionId(options), metadataOnly, keepManagedFields, identity(transform), identity(indexes)].join()
+    const { metadataOnly = false, keepManagedFields = false, quiet = false, transform, indexes } = options
+    const id = [
+      selectionId(options),
+      metadataOnly,
+      keepManagedFields,
+      quiet,
+      identity(transform),
+      identity(indexes),
+    ].join()
     const group = this.#informers.get(groupId) ?? new Map<string, Informer>()
     const existing = group.get(id)
     if (existing) return existing as unknown as Informer<T>

@@ -2,6 +2,7 @@ import type { Informer } from '../cache/informer.js'
 import type { Change } from '../cache/store.js'
 import type { KubeObject } from '../kinds/object.js'
 import { matcher, type Selection, selectionId } from '../kinds/selector.js'
+import { firstDifference } from './differences.js'
 import { type Stimulus, stimulusOf } from './stimulus.js'
 
 /** What a pass looked at. With none of these, only whether the kind can be read. */
@@ -83,6 +84,7 @@ export class Dependencies {
   }
 
   #dispatch(feed: Feed, { key, previous, current }: Change<KubeObject>, stimulus: Stimulus): void {
+    if (feed.informer.options.quiet && previous && current && differInVersionOnly(previous, current)) return
     const states = [previous, current].filter((state) => state !== undefined)
     const entries = states.flatMap((state) => feed.informer.store.entriesOf(state))
     const ids = [idOf({ key }), ...entries.map((indexEntry) => idOf({ indexEntry }))]
@@ -103,6 +105,12 @@ export class Dependencies {
     this.#feeds.delete(feed.informer)
     feed.release()
   }
+}
+
+function differInVersionOnly(previous: KubeObject, current: KubeObject): boolean {
+  const { resourceVersion, generation } = current.metadata
+  const metadata = { ...previous.metadata, resourceVersion, generation }
+  return firstDifference({ ...previous, metadata }, current) === undefined
 }
 
 function idOf(interest: Interest): string {

@@ -12,6 +12,8 @@ export interface WatchOptions<T extends KubeObject = KubeObject> extends Selecti
   readonly indexes?: Readonly<Record<string, { keys(object: T): readonly string[] }['keys']>>
   /** Shrinks each object before it is stored. Its identity and finalizers are kept regardless; keep the labels that you select by. */
   transform?(object: T): T
+  /** A change that `transform` hides does not wake the passes that read the object. For kinds whose status is busy. */
+  readonly quiet?: boolean
 }
 
 /** The same kind, with a say in how it is watched. Use it in a controller's declaration, and the plain kind in reads. */
