@@ -21,6 +21,7 @@ export {
   watch,
 } from './controller/declaration.js'
 export { type Duration, toMilliseconds } from './controller/duration.js'
+export { type Claim, type ExactlyOnce, type ExactlyOnceOptions, exactlyOnce } from './controller/exactly-once.js'
 export { isExternallyManaged } from './controller/hands-off.js'
 export {
   type Operator,
