@@ -48,6 +48,12 @@ export interface OperatorOptions {
   readonly webhooks?: readonly Webhook[]
   /** The CRDs that it installs. Default: every `resource()` that it answers a condition for, or converts. */
   readonly resources?: readonly Resource[]
+  /** What its Deployment needs beyond the usual. */
+  readonly deployment?: {
+    readonly env?: Readonly<Record<string, string>>
+    /** By folder, the Secret to mount there. The kubelet keeps the files current. */
+    readonly secretMounts?: Readonly<Record<string, string>>
+  }
   /** More objects to install with it, such as admission policies. */
   readonly manifests?: readonly Manifest[]
 }

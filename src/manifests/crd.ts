@@ -103,7 +103,11 @@ function rootSchema(version: VersionOptions, conditions: readonly string[], path
 }
 
 /** The default makes a new object read as not ready before any controller has seen it. */
-function statusSchema({ status, derivedStatus }: VersionOptions, declared: readonly string[], path: string): JsonSchema {
+function statusSchema(
+  { status, derivedStatus }: VersionOptions,
+  declared: readonly string[],
+  path: string,
+): JsonSchema {
   const own = status ? objectSchema(status, path) : {}
   if (own.additionalProperties) throw new SchemaError(path, 'a record beside the conditions', 'use z.object()')
   const reserved = ['conditions', 'observedGeneration'].find((field) => own.properties?.[field])

@@ -1,4 +1,5 @@
 import type { Container } from 'kubernetes-types/core/v1.js'
+import type { OperatorOptions } from '../controller/operator.js'
 import type { Manifest } from '../kinds/object.js'
 import { type WebhookSite, webhookPort, webhookProbePath } from './webhook-site.js'
 
@@ -8,13 +9,15 @@ export interface DeploymentOptions {
   readonly image: string
   /** What follows `trimtab run`: the operator, and any flags of its own. */
   readonly runArguments: readonly string[]
+  readonly extras?: OperatorOptions['deployment']
   readonly webhooks?: { readonly site: WebhookSite; readonly selfIssued: boolean } | undefined
 }
 
 const certificateFolder = '/etc/webhook-certs'
 
 /** Passes the `restricted` Pod Security level. The image's entry point is the `trimtab` command. */
-export function deploymentOf({ name, namespace, image, runArguments, webhooks }: DeploymentOptions): Manifest {
+export function deploymentOf({ name, namespace, image, runArguments, webhooks, extras }: DeploymentOptions): Manifest {
+  const secrets = Object.entries(extras?.secretMounts ?? {})
   const mounted = webhooks && !webhooks.selfIssued ? [webhooks.site.secret] : []
   const labels = { 'app.kubernetes.io/name': name }
   const container: Container = {
@@ -29,7 +32,7 @@ export function deploymentOf({ name, namespace, image, runArguments, webhooks }:
       ...(webhooks?.site.url ? [`--webhook-url=${webhooks.site.url}`] : []),
       ...mounted.map(() => `--webhook-cert-dir=${certificateFolder}`),
     ],
-    env: [{ name: 'HOME', value: '/tmp' }],
+    env: Object.entries({ HOME: '/tmp', ...extras?.env }).map(([name, value]) => ({ name, value })),
     ports: [
       { name: 'metrics', containerPort: 8080 },
       { name: 'health', containerPort: 8081 },
@@ -52,6 +55,7 @@ export function deploymentOf({ name, namespace, image, runArguments, webhooks }:
     securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ['ALL'] } },
     volumeMounts: [
       { name: 'tmp', mountPath: '/tmp' },
+      ...secrets.map(([mountPath], position) => ({ name: `secret-${position}`, mountPath, readOnly: true })),
       ...mounted.map(() => ({ name: 'certificate', mountPath: certificateFolder, readOnly: true })),
     ],
   }
@@ -67,6 +71,7 @@ export function deploymentOf({ name, namespace, image, runArguments, webhooks }:
     containers: [container],
     volumes: [
       { name: 'tmp', emptyDir: {} },
+      ...secrets.map(([, secretName], position) => ({ name: `secret-${position}`, secret: { secretName } })),
       ...mounted.map((secretName) => ({ name: 'certificate', secret: { secretName } })),
     ],
   }

@@ -39,7 +39,7 @@ export function manifestsOf(declared: Operator, options: ManifestOptions = {}): 
       ...rbacOf(operator, namespace, webhookGrantsOf(operator, site, selfIssued)),
     ],
     policies: () => [...handOverPolicyOf(operator), ...(operator.manifests ?? [])],
-    deployment: () => [deploymentOf({ name, namespace, image, runArguments, webhooks })],
+    deployment: () => [deploymentOf({ name, namespace, image, runArguments, extras: operator.deployment, webhooks })],
     webhooks: () => webhookObjectsOf(operator, site, options),
   }
   return manifestParts.filter((part) => only.includes(part)).flatMap((part) => parts[part]())
