@@ -1,5 +1,6 @@
 import type { Command } from 'commander'
 import type { Operator } from '../controller/operator.js'
+import { addCompassFlags } from './compass-flags.js'
 import type { DevHook } from './dev/hook.js'
 import { addPlatformFlags, platformOptionsOf } from './platform-flags.js'
 
@@ -26,5 +27,14 @@ export const bundledOperators: Readonly<Record<string, BundledOperator>> = {
     },
     runArguments: ['platform'],
     dev: async () => (await import('./dev/platform.js')).platformHook,
+  },
+  compass: {
+    addFlags: addCompassFlags,
+    async load({ env = process.env }, purpose) {
+      const { declareCompass, loadCompass } = await import('../operators/compass/operator.js')
+      return purpose === 'run' ? loadCompass(env as NodeJS.ProcessEnv) : declareCompass()
+    },
+    runArguments: ['compass'],
+    dev: async () => (await import('./dev/compass.js')).compassHook,
   },
 }

@@ -1,0 +1,35 @@
+import { type Operator, operator } from '../../index.js'
+import { configure } from './configure.js'
+import { AccessTokens } from './director/access-tokens.js'
+import { readCredentials } from './director/credentials.js'
+import { keepMappings } from './keep-mappings.js'
+import { register } from './register.js'
+import { type Environment, readSettings, type Settings } from './settings.js'
+
+const credentialsFolder = '/director-secret'
+
+/** The operator, ready to run. A bad setting or credentials file is refused now, not on every mapping. */
+export async function loadCompass(env: Environment): Promise<Operator> {
+  const settings = readSettings(env)
+  await readCredentials(settings.credentialsPath)
+  return compass(settings)
+}
+
+/** The operator for its manifests, which no setting affects. */
+export function declareCompass(): Operator {
+  return compass(readSettings({ APP_DIRECTOR_URL: 'https://director.invalid' }))
+}
+
+function compass(settings: Settings): Operator {
+  const access = { settings, tokens: new AccessTokens(settings) }
+  return operator('compass', [keepMappings(settings), register(access), configure(access)], {
+    namespace: 'kcp-system',
+    watchNamespaces: 'own',
+    // Compass Manager's own, so that the two never lead together.
+    leaseName: '2647ec81.kyma-project.io',
+    deployment: {
+      env: { APP_DIRECTOR_OAUTH_PATH: `${credentialsFolder}/director.yaml`, APP_ENABLED_REGISTRATION: 'true' },
+      secretMounts: { [credentialsFolder]: 'kcp-provisioner-new-credentials-file' },
+    },
+  })
+}

@@ -1,0 +1,148 @@
+import { conditionOf } from 'trimtab'
+import { Secret } from 'trimtab/kinds'
+import { eventually } from 'trimtab/testing'
+import { expect, test } from 'vitest'
+import { declareCompass } from '../../src/operators/compass/operator.js'
+import { spawnTrimtab } from '../support/cli.js'
+import { cluster } from '../support/cluster.js'
+import { decoded, manyClusters } from './runtime-cluster.js'
+import { idLabel, landscape, loseReply, Mapping, never, unavailable, unsettled } from './support.js'
+
+const seed = Number(process.env.CRASH_SEED ?? 7)
+const names = Array.from({ length: 200 }, (_, n) => `kyma-${n}`)
+const timeoutMs = 3000
+const patience = { timeout: '5m' }
+
+/** Park and Miller's generator. The seed fixes the sequence of faults, though not which Kyma meets each. */
+function generator(state) {
+  return () => {
+    state = (state * 48271) % 2147483647
+    return state / 2147483647
+  }
+}
+
+/** The operator as a process that can be killed, and that is then started again. */
+async function supervised(kcp) {
+  await cluster.install(declareCompass(), { namespace: kcp.namespace })
+  const kubeconfig = await cluster.writeKubeconfig(await cluster.asServiceAccount(kcp.ref('compass')))
+  const args = ['run', 'compass', '--kubeconfig', kubeconfig, '-n', kcp.namespace, '--grace-period=10s']
+  const quiet = ['--metrics-bind-address=0', '--health-probe-bind-address=0']
+  const env = { ...kcp.director.env, APP_REQUEST_TIMEOUT: `${timeoutMs}ms`, APP_SETTLE_WINDOW: '8s' }
+  let current = null
+  let ending = null
+  const start = () => {
+    current = spawnTrimtab([...args, ...quiet], { env })
+    ending = null
+  }
+  const end = (signal) => current.child.kill(signal) && current.exited
+  const kill = () => {
+    ending ??= end('SIGKILL').then(start)
+    return ending
+  }
+  return { start, kill, stop: () => Promise.resolve(ending).then(() => end('SIGTERM')) }
+}
+
+/** Faults on the Director's mutations, at points that the seed picks. */
+function chaos(kcp, operator) {
+  const random = generator(seed)
+  const struck = { killedBefore: 0, killedAfter: 0, killedSoon: 0, lost: 0, late: 0, outage: 0 }
+  const late = new Set()
+  const faults = {
+    killedBefore: async (carryOut) => operator.kill().then(carryOut),
+    killedAfter: async (carryOut) => carryOut().then(operator.kill),
+    // The reply gets through, so the kill meets the operator's writes to the API server.
+    killedSoon: async (carryOut) => setTimeout(operator.kill, random() * 40) && carryOut(),
+    lost: loseReply,
+    late(carryOut) {
+      const landing = { at: Date.now() + timeoutMs + 300, land: () => late.delete(landing) && carryOut() }
+      late.add(landing)
+      setTimeout(landing.land, timeoutMs + 300)
+      return never()
+    },
+  }
+  const kills = ['killedBefore', 'killedAfter', 'killedSoon']
+  let plan = new Map()
+  let mutations = 0
+  let outageLeft = 0
+  kcp.faults.set('*', async (carryOut, { mutation }) => {
+    // On a busy machine timers run late, and a landing must not slip past the settle window for that.
+    for (const { at, land } of late) if (at <= Date.now()) await land()
+    if (outageLeft-- > 0) return ++struck.outage && unavailable()
+    if (!mutation) return carryOut()
+    const roll = random()
+    const fault = plan.get(++mutations) ?? (roll < 0.1 ? 'lost' : roll < 0.18 ? 'late' : undefined)
+    if (fault === 'outage') outageLeft = 80
+    if (!faults[fault]) return carryOut()
+    struck[fault]++
+    return faults[fault](carryOut)
+  })
+  /** Spreads kills and one outage over the next `span` mutations, each at a random point of its own stretch. */
+  const spread = (span, rounds) => {
+    const events = Array.from({ length: rounds }, () => kills)
+      .flat()
+      .toSpliced(2, 0, 'outage')
+    plan = new Map(
+      events.map((event, n) => [mutations + 1 + Math.floor(((n + random()) * span) / events.length), event]),
+    )
+  }
+  return { struck, late, spread }
+}
+
+export function crashTest(second) {
+  test(`200 Kymas end with one runtime each, and then with none (seed ${seed})`, { timeout: 900_000 }, async () => {
+    const kcp = await landscape()
+    const clusters = await manyClusters(second)
+    const operator = await supervised(kcp)
+    const { struck, late, spread } = chaos(kcp, operator)
+    const mappings = () => kcp.client.list(Mapping, { namespace: kcp.namespace })
+    const stranger = kcp.upstreamRuntime('stranger')
+    for (const name of names)
+      await Promise.all([kcp.addKyma(name), kcp.addKubeconfig(name, clusters.kubeconfigOf(name))])
+
+    spread(380, 2)
+    operator.start()
+    const isSettled = (each) => conditionOf(each, 'Ready').status === 'True' && !each.metadata.annotations[unsettled]
+    await eventually(() => kcp.runtimes().filter(({ tokens }) => tokens.length > 0).length >= names.length, patience)
+    await eventually(async () => late.size === 0 && (await mappings()).filter(isSettled).length === 200, patience)
+    const recorded = (await mappings()).map(({ metadata }) => [`instance-${metadata.name}`, metadata.labels[idLabel]])
+    const registered = kcp.runtimes().map(({ id, labels }) => [labels.broker_instance_id, id])
+    expect(registered.sort()).toEqual([...recorded, ['instance-stranger', stranger.id]].sort())
+    for (const secret of await second.client.list(Secret, { namespace: clusters.namespace })) {
+      const { RUNTIME_ID, TOKEN } = decoded(secret)
+      expect(recorded).toContainEqual([`instance-${secret.metadata.name}`, RUNTIME_ID])
+      expect(kcp.registry.stored.get(RUNTIME_ID).tokens.map(({ token }) => token)).toContain(TOKEN)
+    }
+    for (const [fault, times] of Object.entries(struck)) expect(times, fault).toBeGreaterThan(0)
+    expect(kcp.count('unregisterRuntime'), 'duplicates swept').toBeGreaterThan(0)
+
+    await operator.stop()
+    kcp.calls.length = 0
+    clusters.requests.length = 0
+    operator.start()
+    const visited = () => new Set(clusters.requests.map(({ kyma }) => kyma)).size
+    await eventually(() => kcp.count('runtimes') >= 200 && visited() === 200, patience)
+    expect(await operator.stop()).toMatchObject({ code: 0 })
+    expect(kcp.mutations()).toEqual([])
+
+    // Some Kymas go while it is down, some while it runs, and some in the middle of their registration.
+    const fleeting = Array.from({ length: 30 }, (_, n) => `fleeting-${n}`)
+    const inChaos = kcp.faults.get('*')
+    kcp.faults.set('registerRuntime', async (carryOut, call) => {
+      const answer = inChaos(carryOut, call)
+      await kcp.deleteKyma(/fleeting-\d+/.exec(call.body)[0])
+      return answer
+    })
+    spread(200, 1)
+    for (const name of names.slice(0, 100)) await kcp.deleteKyma(name)
+    for (const name of fleeting) await kcp.addKyma(name)
+    operator.start()
+    await eventually(() => kcp.count('unregisterRuntime') > 0, patience)
+    for (const name of names.slice(100)) await kcp.deleteKyma(name)
+    await eventually(() => kcp.count('registerRuntime') >= fleeting.length && kcp.ids().length === 1, patience)
+    await eventually(async () => (await mappings()).length === 0, patience)
+    await operator.stop()
+    expect(late.size).toBe(0)
+    expect(kcp.ids()).toEqual([stranger.id])
+    expect(struck).toMatchObject({ killedBefore: 3, killedAfter: 3, killedSoon: 3 })
+  })
+}
