@@ -83,7 +83,7 @@ export function switchingTests(second) {
     await kcp.client.delete(CustomResourceDefinition, kymaCrd.metadata.name)
     await retrying(/CRD is being deleted/)
     await kcp.client.patch(Kyma, holder.metadata, { metadata: { finalizers: null } })
-    expect((await retrying(/404|could not find/)).metadata.deletionTimestamp).toBeUndefined()
+    expect((await retrying(/does not serve Kyma/)).metadata.deletionTimestamp).toBeUndefined()
     await running.stop()
     expect(kcp.ids()).toEqual([id])
   })

@@ -131,6 +131,10 @@ async function issueToken(secret: Secret | undefined, agent: Agent): Promise<Out
   const identity = { RUNTIME_ID: runtimeId, TENANT: tenant }
   // Each token leaves a record in the Director, so none is fetched for a cluster that would refuse it.
   await inCluster((remote) => writeAgentSecret(remote, secret, { ...identity, TOKEN: 'rehearsal' }, { dryRun: true }))
+  if (mapping.status?.token === 'Used') {
+    // After a crash, the new token must not pass for the one that was used.
+    await context.report(waiting('IssuingToken', 'The agent needs a new token', { status: { token: 'Outdated' } }))
+  }
   const issued = await director.oneTimeToken(runtimeId)
   context.conceal(issued.token)
   const refuse = (problem: string): Outcome => stalled('TokenRejected', `The Director's ${problem}`, { recheck: '1h' })

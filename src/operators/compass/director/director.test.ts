@@ -1,0 +1,168 @@
+import { once } from 'node:events'
+import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises'
+import { createServer } from 'node:https'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { expect, onTestFinished, test, vi } from 'vitest'
+import { issueCertificate } from '../../../manager/certificates.js'
+import { readSettings } from '../settings.js'
+import { StandInDirector } from '../stand-in/director.js'
+import { AccessTokens } from './access-tokens.js'
+import { readCredentials } from './credentials.js'
+import { Director } from './director.js'
+
+async function setUp() {
+  const directory = await mkdtemp(join(tmpdir(), 'trimtab-director-'))
+  const standIn = await StandInDirector.start(directory)
+  onTestFinished(() => standIn.stop().then(() => rm(directory, { recursive: true })))
+  standIn.registry.tenants.set('account', undefined)
+  const calls = []
+  const answer = (fault) => {
+    standIn.around = (call, carryOut) =>
+      calls.push(call) && (call.operation === 'token' ? carryOut() : fault(carryOut, call))
+  }
+  answer((carryOut) => carryOut())
+  const connect = (env = {}) => {
+    const settings = readSettings({ ...standIn.env, ...env })
+    return new Director({ settings, tokens: new AccessTokens(settings) }, 'account')
+  }
+  const operations = () => calls.splice(0).map(({ operation }) => operation)
+  return { standIn, calls, operations, answer, connect, director: connect(), file: standIn.env.APP_DIRECTOR_OAUTH_PATH }
+}
+
+test("sends Compass Manager's headers, with Basic credentials that are not URL-encoded", async () => {
+  const { director, calls, file, standIn } = await setUp()
+  await Promise.all([director.runtimes({}), director.runtimes({})])
+  const { client_id, client_secret } = JSON.parse(await readFile(file, 'utf8')).data
+  expect(client_secret).not.toBe(encodeURIComponent(client_secret))
+  const json = 'application/json; charset=utf-8'
+  const authorization = `Bearer ${[...standIn.accessTokens.keys()]}`
+  const query = { headers: { authorization, tenant: 'account', accept: json, 'content-type': json } }
+  expect(calls).toMatchObject([
+    {
+      headers: {
+        authorization: `Basic ${btoa(`${client_id}:${client_secret}`)}`,
+        'content-type': 'application/x-www-form-urlencoded',
+      },
+      body: 'grant_type=client_credentials&scope=runtime%3Aread+runtime%3Awrite',
+    },
+    query,
+    query,
+  ])
+})
+
+test('renews the access token before it expires (weakness 14)', async () => {
+  const { director, operations } = await setUp()
+  vi.useFakeTimers({ toFake: ['Date'] })
+  onTestFinished(() => vi.useRealTimers())
+  await director.runtimes({})
+  vi.advanceTimersByTime(3_500_000)
+  await director.runtimes({})
+  expect(operations()).toEqual(['token', 'runtimes', 'runtimes'])
+  vi.advanceTimersByTime(50_000)
+  await director.runtimes({})
+  expect(operations()).toEqual(['token', 'runtimes'])
+})
+
+test('drops a refused token, and reads rotated credentials without a restart (weakness 14)', async () => {
+  const { director, operations, standIn } = await setUp()
+  await director.runtimes({})
+  await standIn.rotateCredentials()
+  operations()
+  await director.register('a', {})
+  expect(operations()).toEqual(['registerRuntime', 'token', 'registerRuntime'])
+  expect(standIn.registry.stored.size).toBe(1)
+})
+
+test('values travel as variables, and stay text (weakness 16)', async () => {
+  const { director, calls } = await setUp()
+  const awkward = 'quote" brace} \\ \n $x ü'
+  const { id } = await director.register('a', { note: awkward })
+  await director.setLabel(id, 'more', awkward)
+  expect(await director.runtimes({ note: awkward })).toMatchObject([{ id, labels: { note: awkward, more: awkward } }])
+  await expect(director.register(awkward, {})).rejects.toMatchObject({ reason: 'InvalidData' })
+  await director.unregister(awkward)
+  for (const { body } of calls.slice(1)) expect(JSON.parse(body).query).not.toContain('quote')
+})
+
+test('reads every page, and takes only exact matches', async () => {
+  const { director, standIn } = await setUp()
+  const add = (name, note) => standIn.registry.registerRuntime({ in: { name, labels: { note } } }, 'account').id
+  const ids = Array.from({ length: 401 }, (_, n) => add(`a-${n}`, 'x'))
+  add('list', ['x', 'y'])
+  add('longer', 'xy')
+  expect((await director.runtimes({ note: 'x' })).map(({ id }) => id).sort()).toEqual(ids.sort())
+})
+
+const coded = (status, error_code) => ({ status, body: { errors: [{ message: 'no', extensions: { error_code } }] } })
+
+test.each([
+  ['code 22', coded(200, 22), 'permanent'],
+  ['code 25 with HTTP 400', coded(400, 25), 'permanent'],
+  ['a query that does not fit the schema', coded(422), 'permanent'],
+  ['code 35', coded(200, 35), 'passing'],
+  ['HTTP 401 twice', coded(401, 26), 'passing'],
+  ['HTTP 429', { status: 429, body: 'slow down' }, 'passing'],
+  ['a redirect', { status: 307, body: '' }, 'passing'],
+  ['code 10', coded(200, 10), 'unknown'],
+  ['a code that is new', coded(200, 99), 'unknown'],
+  ['HTTP 504', { status: 504, body: 'gateway timeout' }, 'unknown'],
+  ['a null result', { status: 200, body: { data: { result: null } } }, 'unknown'],
+  ['a cut connection', undefined, 'unknown'],
+])('classifies %s', async (_, reply, failure) => {
+  const { director, answer } = await setUp()
+  answer(async () => reply)
+  await expect(director.register('a', {})).rejects.toMatchObject({ name: 'DirectorError', failure })
+})
+
+test('refuses an ID that is no UUID, and gives up on silence', async () => {
+  const { director, answer, connect } = await setUp()
+  answer(async (carryOut) => {
+    const reply = await carryOut()
+    reply.body.data.result.id = 'not-a-uuid'
+    return reply
+  })
+  await expect(director.register('a', {})).rejects.toThrow('has no valid data.result.id')
+  answer(() => new Promise(() => {}))
+  await expect(connect({ APP_REQUEST_TIMEOUT: '200ms' }).register('a', {})).rejects.toThrow('timed out after 0.2 s')
+})
+
+test('an error does not repeat the access token or the client secret', async () => {
+  const { director, answer, standIn, connect } = await setUp()
+  answer(async (_, { headers }) => ({ status: 403, body: { errors: [{ message: `Bad ${headers.authorization}` }] } }))
+  await expect(director.runtimes({})).rejects.toThrow(/HTTP 403: Bad Bearer \[hidden]$/)
+  standIn.around = async ({ headers }) => ({ status: 401, body: { error: headers.authorization } })
+  await expect(connect().runtimes({})).rejects.toMatchObject({
+    failure: 'passing',
+    message: expect.stringMatching(/answered HTTP 401$/),
+  })
+})
+
+test('checks certificates unless told not to, at the token endpoint too', async () => {
+  const { standIn, connect, file } = await setUp()
+  const pair = await issueCertificate({ commonName: 'director', hosts: ['127.0.0.1'], lifetimeMs: 3_600_000 })
+  const server = createServer(pair, (request, response) => standIn.handle(request, response))
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  onTestFinished(() => server.close().closeAllConnections())
+  const secured = (text) => text.replace(/http:\/\/[\d.:]+/, `https://127.0.0.1:${server.address().port}`)
+  const env = { APP_DIRECTOR_URL: secured(standIn.env.APP_DIRECTOR_URL) }
+  const untrusted = { failure: 'passing', message: expect.stringContaining('certificate') }
+  await expect(connect(env).register('a', {})).rejects.toMatchObject(untrusted)
+  await writeFile(file, secured(await readFile(file, 'utf8')))
+  await expect(connect().register('a', {})).rejects.toMatchObject(untrusted)
+  expect(await connect({ ...env, APP_SKIPDIRECTORCERTVERIFICATION: 'true' }).runtimes({})).toEqual([])
+})
+
+test('reads a credentials file as editors save it, and names what is wrong with one', async () => {
+  const { file } = await setUp()
+  const good =
+    'data:\n  client_id: id\n  client_secret: |\n    s3cret\n  tokens_endpoint: https://oauth.example/token\n'
+  const read = (content) => writeFile(file, content).then(() => readCredentials(file))
+  const saved = `\uFEFF---\n${good}`.replaceAll('\n', '\r\n')
+  for (const content of [good, saved, Buffer.from(saved, 'utf16le')]) {
+    expect(await read(content)).toMatchObject({ clientId: 'id', clientSecret: 's3cret' })
+  }
+  await expect(read('')).rejects.toThrow('data.client_id: it is missing')
+  await expect(read(good.replace(': id', ': 0123'))).rejects.toThrow('data.client_id: it must be text')
+  await expect(read(good.replace('https', 'http'))).rejects.toThrow('data.tokens_endpoint: it must start with https://')
+})
