@@ -1,6 +1,8 @@
 import { toKubeconfig } from '../../client/connection.js'
 import { Namespace } from '../../kinds/built-in.js'
 import { agentSecret } from '../../operators/compass/agent-secret.js'
+import { hasModule, Kyma } from '../../operators/compass/kyma.js'
+import { Mapping } from '../../operators/compass/mapping.js'
 import { StandInDirector } from '../../operators/compass/stand-in/director.js'
 import { exampleKyma, kubeconfigSecret, kymaCrd } from '../../operators/compass/stand-in/kyma.js'
 import type { DevHook } from './hook.js'
@@ -9,6 +11,10 @@ const kyma = 'demo'
 const globalAccount = 'demo-account'
 
 export const compassHook: DevHook = {
+  resultsOf: (object) =>
+    object.kind === Kyma.kind && hasModule(object as Kyma)
+      ? [{ ...object, apiVersion: Mapping.apiVersion, kind: Mapping.kind }]
+      : [],
   async setUp({ cluster, namespace, example, say, startCluster, onStop }) {
     say(`Starting a stand-in Director for global account ${globalAccount}, and a cluster for the Kyma named ${kyma}.`)
     const director = await StandInDirector.start(cluster.address.directory)

@@ -34,6 +34,8 @@ export interface DevHook {
   readonly exampleFiles?: readonly string[]
   /** Kinds that the live status shows, besides the operator's own resources. */
   readonly shows?: readonly Kind<KubeObject>[]
+  /** Objects that the operator will make from an applied one. The verdict waits for them too. Only their names count. */
+  resultsOf?(applied: KubeObject): readonly KubeObject[]
   /** Runs once the cluster is up, before the operator does. */
   setUp(context: DevContext): DevSetUp | Promise<DevSetUp>
 }

@@ -92,7 +92,8 @@ async function work(name: string, session: Session): Promise<number> {
   onStop(() => running.stop())
   say(`Running operator ${declared.name} ${asAdmin ? 'as an administrator' : 'under its generated role'}.`)
 
-  await board.expect(await untilAborted(applyInOrder(cluster, [...files, ...(setUp?.manifests ?? [])]), signal))
+  const applied = await untilAborted(applyInOrder(cluster, [...files, ...(setUp?.manifests ?? [])]), signal)
+  await board.expect(applied.flatMap((object) => [object, ...(hook?.resultsOf?.(object) ?? [])]))
   const verdict = (): Promise<number> => report(board, () => running.problems(), session)
   if (flags.once) return verdict()
   // The example is meant to be watched first. With files of their own, users need the cluster at once.
