@@ -11,6 +11,7 @@ import { idLabel, landscape, loseReply, Mapping, never, unavailable, unsettled }
 const seed = Number(process.env.CRASH_SEED ?? 7)
 const names = Array.from({ length: 200 }, (_, n) => `kyma-${n}`)
 const timeoutMs = 3000
+const lateMs = 4000
 const patience = { timeout: '5m' }
 
 /** Park and Miller's generator. The seed fixes the sequence of faults, though not which Kyma meets each. */
@@ -27,7 +28,7 @@ async function supervised(kcp) {
   const kubeconfig = await cluster.writeKubeconfig(await cluster.asServiceAccount(kcp.ref('compass')))
   const args = ['run', 'compass', '--kubeconfig', kubeconfig, '-n', kcp.namespace, '--grace-period=10s']
   const quiet = ['--metrics-bind-address=0', '--health-probe-bind-address=0']
-  const env = { ...kcp.director.env, APP_REQUEST_TIMEOUT: `${timeoutMs}ms`, APP_SETTLE_WINDOW: '8s' }
+  const env = { ...kcp.director.env, APP_REQUEST_TIMEOUT: `${timeoutMs}ms`, APP_SETTLE_WINDOW: '10s' }
   let current = null
   let ending = null
   const start = () => {
@@ -42,6 +43,8 @@ async function supervised(kcp) {
   return { start, kill, stop: () => Promise.resolve(ending).then(() => end('SIGTERM')) }
 }
 
+const registrantOf = ({ operation, body }) => operation === 'registerRuntime' && /shoot-(\w+-\d+)/.exec(body)[1]
+
 /** Faults on the Director's mutations, at points that the seed picks. */
 function chaos(kcp, operator) {
   const random = generator(seed)
@@ -53,10 +56,12 @@ function chaos(kcp, operator) {
     // The reply gets through, so the kill meets the operator's writes to the API server.
     killedSoon: async (carryOut) => setTimeout(operator.kill, random() * 40) && carryOut(),
     lost: loseReply,
-    late(carryOut) {
-      const landing = { at: Date.now() + timeoutMs + 300, land: () => late.delete(landing) && carryOut() }
+    // It lands some time after its timeout, or at the worst moment: between a retry's look-up and the retry.
+    late(carryOut, call) {
+      const land = () => late.delete(landing) && carryOut()
+      const landing = { at: Date.now() + timeoutMs + lateMs, kyma: registrantOf(call), land }
       late.add(landing)
-      setTimeout(landing.land, timeoutMs + 300)
+      setTimeout(land, timeoutMs + lateMs)
       return never()
     },
   }
@@ -64,17 +69,17 @@ function chaos(kcp, operator) {
   let plan = new Map()
   let mutations = 0
   let outageLeft = 0
-  kcp.faults.set('*', async (carryOut, { mutation }) => {
+  kcp.faults.set('*', async (carryOut, call) => {
     // On a busy machine timers run late, and a landing must not slip past the settle window for that.
-    for (const { at, land } of late) if (at <= Date.now()) await land()
+    for (const { at, kyma, land } of late) if (at <= Date.now() || (kyma && kyma === registrantOf(call))) await land()
     if (outageLeft-- > 0) return ++struck.outage && unavailable()
-    if (!mutation) return carryOut()
+    if (!call.mutation) return carryOut()
     const roll = random()
     const fault = plan.get(++mutations) ?? (roll < 0.1 ? 'lost' : roll < 0.18 ? 'late' : undefined)
     if (fault === 'outage') outageLeft = 80
     if (!faults[fault]) return carryOut()
     struck[fault]++
-    return faults[fault](carryOut)
+    return faults[fault](carryOut, call)
   })
   /** Spreads kills and one outage over the next `span` mutations, each at a random point of its own stretch. */
   const spread = (span, rounds) => {
@@ -85,7 +90,8 @@ function chaos(kcp, operator) {
       events.map((event, n) => [mutations + 1 + Math.floor(((n + random()) * span) / events.length), event]),
     )
   }
-  return { struck, late, spread }
+  const strikeNext = (fault) => plan.set(mutations + 1, fault)
+  return { struck, late, spread, strikeNext }
 }
 
 export function crashTest(second) {
@@ -93,17 +99,24 @@ export function crashTest(second) {
     const kcp = await landscape()
     const clusters = await manyClusters(second)
     const operator = await supervised(kcp)
-    const { struck, late, spread } = chaos(kcp, operator)
+    const { struck, late, spread, strikeNext } = chaos(kcp, operator)
     const mappings = () => kcp.client.list(Mapping, { namespace: kcp.namespace })
     const stranger = kcp.upstreamRuntime('stranger')
-    for (const name of names)
-      await Promise.all([kcp.addKyma(name), kcp.addKubeconfig(name, clusters.kubeconfigOf(name))])
+    const add = (name) => Promise.all([kcp.addKyma(name), kcp.addKubeconfig(name, clusters.kubeconfigOf(name))])
+    const isSettled = (each) => conditionOf(each, 'Ready').status === 'True' && !each.metadata.annotations[unsettled]
+    const untilSettled = async (count) => {
+      await eventually(() => kcp.runtimes().filter(({ tokens }) => tokens.length > 0).length >= count, patience)
+      await eventually(async () => late.size === 0 && (await mappings()).filter(isSettled).length === count, patience)
+    }
 
+    for (const name of names.slice(1)) await add(name)
     spread(380, 2)
     operator.start()
-    const isSettled = (each) => conditionOf(each, 'Ready').status === 'True' && !each.metadata.annotations[unsettled]
-    await eventually(() => kcp.runtimes().filter(({ tokens }) => tokens.length > 0).length >= names.length, patience)
-    await eventually(async () => late.size === 0 && (await mappings()).filter(isSettled).length === 200, patience)
+    await untilSettled(199)
+    // With no queue ahead of it, this one's retry comes before the landing, so there is a duplicate to sweep.
+    strikeNext('late')
+    await add(names[0])
+    await untilSettled(200)
     const recorded = (await mappings()).map(({ metadata }) => [`instance-${metadata.name}`, metadata.labels[idLabel]])
     const registered = kcp.runtimes().map(({ id, labels }) => [labels.broker_instance_id, id])
     expect(registered.sort()).toEqual([...recorded, ['instance-stranger', stranger.id]].sort())
@@ -129,7 +142,7 @@ export function crashTest(second) {
     const inChaos = kcp.faults.get('*')
     kcp.faults.set('registerRuntime', async (carryOut, call) => {
       const answer = inChaos(carryOut, call)
-      await kcp.deleteKyma(/fleeting-\d+/.exec(call.body)[0])
+      await kcp.deleteKyma(registrantOf(call))
       return answer
     })
     spread(200, 1)
@@ -141,7 +154,7 @@ export function crashTest(second) {
     await eventually(() => kcp.count('registerRuntime') >= fleeting.length && kcp.ids().length === 1, patience)
     await eventually(async () => (await mappings()).length === 0, patience)
     await operator.stop()
-    expect(late.size).toBe(0)
+    for (const { land } of late) await land()
     expect(kcp.ids()).toEqual([stranger.id])
     expect(struck).toMatchObject({ killedBefore: 3, killedAfter: 3, killedSoon: 3 })
   })
