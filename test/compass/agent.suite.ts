@@ -81,7 +81,7 @@ export function agentTests(runtime) {
 
   test('gets a new token when the last one expired unused, and none once the agent has connected (weakness 7)', async () => {
     const { kcp, moreChecks } = await withKyma()
-    kcp.registry.tokenLifetimeMs = 2000
+    kcp.registry.tokenLifetimeMs = 4000
     const first = await kcp.start()
     await kcp.until('a', 'Ready')
     const before = await agent()
