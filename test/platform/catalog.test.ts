@@ -123,6 +123,7 @@ test('no fault in a catalog or profile uninstalls or resets anything, even with 
     [{ 'catalog.yaml': null }, 'CatalogUnreadable', 'there is no catalog.yaml'],
     [{ 'catalog.yaml': moved }, 'ImmutableField', 'Component a cannot change targetNamespace'],
     [{ 'profiles/dev.yaml': 'component: {}' }, 'CatalogUnreadable', 'component is not a known field'],
+    [{ 'profiles/dev.yaml': 'components: { a: { chart: {} } }' }, 'InvalidSpec', 'Component a: '],
     [{ 'profiles/dev.yaml': null }, 'UnknownProfile', 'no profile dev'],
   ]) {
     await catalog.write({ ...good, ...files })

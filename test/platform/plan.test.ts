@@ -1,3 +1,4 @@
+import { toKubeconfig } from 'trimtab/client'
 import { ConfigMap, Deployment, Secret } from 'trimtab/kinds'
 import { Module, Platform } from 'trimtab/platform'
 import { expect, test } from 'vitest'
@@ -96,10 +97,11 @@ test('plan shows the order, the actions, the diff and the layers, and changes no
 test('plan says what the operator or the server would refuse', async () => {
   const corner = await platformCorner()
   await corner.install()
-  const plan = planner(corner, { path: testCatalog })
+  const plan = planner(corner, await shippedCatalog([], { 'profiles/bad.yaml': 'components: { a: { chart: {} } }' }))
   for (const [spec, exitCode, text] of [
     [{ profile: 'dve' }, 1, 'Nothing would change. UnknownProfile'],
     [{ components: { web: { chart: { path: 'absent' } } } }, 1, '! Chart absent is not in the catalog'],
+    [{ profile: 'bad' }, 1, 'InvalidSpec: Component a'],
     [{ component: {} }, 2, 'component is not a known field'],
     [{ components: { web: { chart: {} } } }, 2, 'needs one of path, repo, oci and configMap'],
   ]) {
@@ -167,6 +169,31 @@ test('plan renders a chart whose kinds another component has yet to install', as
     catalog,
   )({ components: { a: { chart: objectsChart, values: { objects: [widget] } } } })
   expect([code, stdout]).toEqual([0, expect.stringMatching(/\+ Widget \S+\/w\n +\+ spec\.size: 1/)])
+})
+
+test("plan looks at a release with its component's own rights and cluster", async () => {
+  const corner = await platformCorner()
+  await corner.install()
+  const proxy = await faultProxy()
+  const remote = {
+    apiVersion: 'v1',
+    kind: 'Secret',
+    metadata: { name: 'far' },
+    stringData: { value: toKubeconfig(proxy.route()) },
+  }
+  const components = {
+    far: { chart: objectsChart, kubeConfig: { secretRef: { name: 'far' } } },
+    weak: { chart: objectsChart, serviceAccountName: 'default' },
+  }
+  const { stdout } = await planner(corner, { path: testCatalog })(
+    { components },
+    { args: ['-o', 'json'], others: [remote] },
+  )
+  expect(JSON.parse(stdout)[0].components).toMatchObject([
+    { name: 'far', action: 'install' },
+    { name: 'weak', action: 'unknown', problem: expect.stringContaining(`serviceaccount:${corner.namespace}:default`) },
+  ])
+  expect(proxy.requests({ resource: ConfigMap, name: 'far' })).not.toEqual([])
 })
 
 test('status shows a Platform down to the failing container', async () => {

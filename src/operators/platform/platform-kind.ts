@@ -44,6 +44,7 @@ export const Platform = resource('trimtab.dev/v1alpha1', 'Platform', {
   status: z.object({
     version: z.string().describe('The catalog version that is installed.'),
     appliedGeneration: z.int().describe('The last generation that the Modules were made from.'),
+    blocked: z.string().describe('Why the spec, or a newer catalog, is not applied.'),
     namespaceLabels: labels.describe("What monitoring has put on the operator's namespace."),
     available: z.string().describe('Ready components out of those enabled, such as 3/4.'),
     components: keyedList(

@@ -23,7 +23,7 @@ import { pathTo } from './fields.js'
 import { type ObjectChange, objectChanges } from './objects.js'
 import { SecretScreen, standIn } from './screen.js'
 
-export interface ValueOrigin {
+interface ValueOrigin {
   readonly path: string
   readonly value: unknown
   readonly layer: string

@@ -9,7 +9,7 @@ import { withHelmMarks } from '../module/objects.js'
 import type { RenderOptions } from '../module/render.js'
 import type { References } from '../module/values.js'
 import { Module } from '../module-kind.js'
-import { type Leftover, resolvePlatform } from '../platform/resolve.js'
+import { type Leftover, type Resolution, refusalOf, resolvePlatform } from '../platform/resolve.js'
 import { Platform } from '../platform-kind.js'
 import { type ComponentPlan, leftAlone, type PlanContext, planRelease, planRemoval } from './component.js'
 
@@ -33,7 +33,12 @@ export async function planPlatforms(manifests: readonly Manifest[], options: Pla
   const platforms = manifests.filter(
     ({ apiVersion, kind }) => apiVersion === Platform.apiVersion && kind === Platform.kind,
   )
-  if (platforms.length === 0) throw new InputError(`The input has no Platform of ${Platform.apiVersion}`)
+  if (platforms.length === 0) {
+    const kinds = [...new Set(manifests.map(({ apiVersion, kind }) => `${kind} of ${apiVersion}`))]
+      .slice(0, 5)
+      .join(', ')
+    throw new InputError(`The input has no Platform of ${Platform.apiVersion}. It has ${kinds || 'no objects'}`)
+  }
   const client = options.client.with({ namespace: options.namespace, signal: options.signal, dryRun: () => {} })
   const context = { ...options, client, references: referencesIn(manifests, client) }
   const plans: Plan[] = []
@@ -47,7 +52,12 @@ async function planPlatform(manifest: Manifest, context: PlanContext): Promise<P
   const source = originOf(manifest) ?? metadata.name
   const spec = parseStrictly(Platform.definition.spec, manifest.spec, `${source}: spec`)
   const served = await client.discovery.kindOf(Platform.apiVersion, Platform.kind)
-  if (served) await validate(metadata.name, spec, source, client)
+  if (served) {
+    await dryRun(Platform, metadata.name, spec, client).catch((cause: unknown) => {
+      const isInvalid = cause instanceof ApiError && cause.code === 422
+      throw isInvalid ? new InputError(`${source}: ${cause.message}`, { cause }) : cause
+    })
+  }
   const status = served && (await client.find(Platform, metadata.name))?.status
   const all = served ? await client.list(Module, { namespace: client.namespace }) : []
   const modules = all.filter((module) =>
@@ -61,7 +71,14 @@ async function planPlatform(manifest: Manifest, context: PlanContext): Promise<P
     )
   }
   const surroundings = { catalog, client, modules, find: async (name: string) => find(name) }
-  const found = await resolvePlatform({ metadata, spec, status }, surroundings).catch(outcomeOf)
+  const resolve = async (): Promise<Resolution> => {
+    const resolution = await resolvePlatform({ metadata, spec, status }, surroundings)
+    for (const { component, name, draft } of served ? resolution.wanted : []) {
+      await dryRun(Module, name, draft.spec, client).catch(refusalOf(component))
+    }
+    return resolution
+  }
+  const found = await resolve().catch(outcomeOf)
   if ('outcome' in found)
     return { ...heading, blocked: { reason: found.reason, message: found.message }, components: [] }
 
@@ -85,16 +102,11 @@ function holdOn(module: Module | undefined, spec = module?.spec): string | undef
 }
 
 /** Only the server knows the CRD's rules, such as that a field is immutable. */
-async function validate(name: string, spec: Platform['spec'], source: string, client: Client): Promise<void> {
-  try {
-    const live = await client.find(Platform, name)
-    if (live) await client.patch(Platform, name, [{ op: 'add', path: '/spec', value: spec }])
-    else await client.create(Platform, { metadata: { name }, spec })
-  } catch (cause) {
-    throw cause instanceof ApiError && cause.code === 422
-      ? new InputError(`${source}: ${cause.message}`, { cause })
-      : cause
-  }
+async function dryRun(kind: Kind, name: string, spec: object, client: Client): Promise<void> {
+  const options = { dryRun: true }
+  if (await client.find(kind, name))
+    await client.patch(kind, name, [{ op: 'add', path: '/spec', value: spec }], options)
+  else await client.apply(kind, name, { spec }, options)
 }
 
 function dependantsFirst(leftovers: readonly Leftover[]): Leftover[] {

@@ -13,8 +13,8 @@ import { upgradeAvailable } from '../catalog/versions.js'
 import { Module, unwantedAnnotation } from '../module-kind.js'
 import { Platform } from '../platform-kind.js'
 import { availabilityOf, type Entry, entryOf, isEnabled, verdictOn } from './entries.js'
-import { type Health, serveHealth } from './health-metrics.js'
-import { type Leftover, type Resolution, resolvePlatform } from './resolve.js'
+import { measureHealth } from './health-metrics.js'
+import { type Leftover, type Resolution, refusalOf, resolvePlatform } from './resolve.js'
 
 type Status = StatusOf<typeof Platform>
 type Modules = typeof Module
@@ -29,28 +29,22 @@ export interface ComponentsOptions {
 /** Makes a Module of each enabled component. The Modules keep the order among themselves, going up and coming down. */
 export function componentsController({ catalog, healthCheckPeriod = '1m' }: ComponentsOptions): Controller {
   const recheck = toMilliseconds(healthCheckPeriod) || undefined
-  const health = new Map<string, Health>()
   return controller(Platform, {
     condition: 'Components',
     reads: [Module],
     owns: [Module],
     patches: [Module],
     permissions: [{ apiGroups: [''], resources: ['namespaces'], verbs: ['get'] }],
-    trigger: (context) => serveHealth(health, context),
+    measure: measureHealth,
     async reconcile(platform, pass) {
       const modules = await pass.children(Module)
       const find = (name: string): Promise<Module | undefined> => pass.get(Module, name)
-      const found = await resolvePlatform(platform, { catalog, modules, find, client: pass.client }).catch(outcomeOf)
-      const isBlocked = 'outcome' in found
-      const outcome = isBlocked ? standStill(platform, modules, found, pass) : await converge(platform, found, pass)
-      const entries = outcome.status?.components ?? []
-      health.set(platform.metadata.name, { entries, blocked: isBlocked ? found.reason : undefined })
+      const outcome = await resolvePlatform(platform, { catalog, modules, find, client: pass.client })
+        .then((resolution) => converge(platform, resolution, pass))
+        .catch((error: unknown) => standStill(platform, modules, outcomeOf(error), pass))
       return { ...outcome, recheck: recheck ?? outcome.recheck }
     },
-    cleanup(platform, pass) {
-      health.delete(platform.metadata.name)
-      return removeAll(platform, pass)
-    },
+    cleanup: removeAll,
   })
 }
 
@@ -60,14 +54,15 @@ async function converge(
   pass: Pass,
 ): Promise<Outcome<Status>> {
   const entries: Entry[] = []
-  for (const { name, draft } of wanted) {
-    const entry = entryOf(await mark(await pass.apply(Module, name, draft), null, pass))
+  for (const { component, name, draft } of wanted) {
+    const module = await pass.apply(Module, name, draft).catch(refusalOf(component))
+    const entry = entryOf(await mark(module, null, pass))
     // A wanted Module that someone deleted is made again, so its component is still enabled.
     entries.push(entry.state === 'Removing' ? { ...entry, state: 'Progressing' } : entry)
   }
   const complete = entries.every(({ state }) => state === 'Ready')
   for (const leftover of leftovers) entries.push(await retire(leftover, pass))
-  const applied = { appliedGeneration: platform.metadata.generation, ...(complete && { version }) }
+  const applied = { blocked: undefined, appliedGeneration: platform.metadata.generation, ...(complete && { version }) }
   return { ...verdictOn(entries), status: { ...applied, available: availabilityOf(entries), components: entries } }
 }
 
@@ -80,7 +75,7 @@ function standStill(platform: Platform, modules: readonly Module[], cause: Outco
     const known = earlier?.components?.find(({ name }) => name === entry.name)
     return known?.state === 'Orphaned' && isEnabled(entry) ? known : entry
   })
-  const status = { available: availabilityOf(entries), components: entries }
+  const status = { blocked: cause.reason, available: availabilityOf(entries), components: entries }
   const verdict = verdictOn(entries)
   // A newer catalog is no fault in a Platform that already is what its spec says.
   const isAsDeclared = cause.reason === upgradeAvailable && earlier?.appliedGeneration === metadata.generation
@@ -116,5 +111,7 @@ async function removeAll({ metadata }: Platform, pass: Pass): Promise<Outcome<St
     if (!(await pass.delete(Module, module)))
       remaining.push(module.metadata.deletionTimestamp ? `${name}: ${message}` : name)
   }
-  return remaining.length > 0 ? waiting('Removing', remaining.join('; ')) : undefined
+  const components = modules.map((module): Entry => ({ ...entryOf(module), state: 'Removing' }))
+  const status = { components, available: availabilityOf(components), blocked: undefined }
+  return remaining.length > 0 ? waiting('Removing', remaining.join('; '), { status }) : undefined
 }

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util'
-import type { Client } from '../../../client/index.js'
+import { ApiError, type Client } from '../../../client/index.js'
 import { stalled } from '../../../index.js'
 import { Namespace } from '../../../kinds/index.js'
 import { Blocked } from '../blocked.js'
@@ -68,6 +68,14 @@ export async function resolvePlatform(platform: PlatformDraft, surroundings: Sur
       return { module, orphaned: `${cause}, and is left as it is: set enabled: false, or prune: true, in the Platform` }
     })
   return { version, wanted, leftovers }
+}
+
+/** For `.catch`: the server holds a Module to rules that nothing has checked yet, if its fields come from the catalog. */
+export function refusalOf(component: string): (error: unknown) => never {
+  return (error) => {
+    if (!(error instanceof ApiError && error.code === 422)) throw error
+    throw new Blocked(stalled('InvalidSpec', `Component ${component}: ${error.message}`))
+  }
 }
 
 const fileOf = (layer = ''): string => (layer.includes(' ') ? layer : `the ${layer}`)
