@@ -27,8 +27,6 @@ export interface TriggerContext {
   /** Aborts when this replica stops leading. */
   readonly signal: AbortSignal
   readonly log: Logger
-  /** For series that only the leader should report. */
-  readonly metrics: Metrics
 }
 
 /** The object whose `spec.paused` also pauses this one. */

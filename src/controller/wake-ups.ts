@@ -96,7 +96,7 @@ async function keepTriggering(term: Term, waker: Waker): Promise<void> {
   }
   for (let failures = 1; controller.trigger && !signal.aborted; failures++) {
     try {
-      await controller.trigger({ wake, signal, log, metrics: term.runtime.metrics })
+      await controller.trigger({ wake, signal, log })
       return
     } catch (error) {
       if (!signal.aborted) log.error(`The trigger failed: ${messageOf(error)}`)
