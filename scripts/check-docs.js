@@ -1,4 +1,4 @@
-// Compiles every `ts` block in the README and docs/ against the built package, and checks that links lead somewhere.
+// Compiles every `ts` block in the README and docs/ against the built package, and checks links and the API reference.
 // Each page is a folder that also holds the sites example. A block that starts with `// NAME.ts` is that file.
 import { spawnSync } from 'node:child_process'
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
@@ -25,6 +25,14 @@ for (const page of pages) {
   for (const [, target] of text.replace(/^```.*?^```/gms, '').matchAll(/\]\((?!https?:)([^)#]+)/g)) {
     if (!existsSync(join(dirname(page), target))) problems.push(`${page} links to ${target}, which does not exist`)
   }
+}
+
+const reference = readFileSync('docs/api.md', 'utf8')
+for (const entry of Object.keys(JSON.parse(readFileSync('package.json', 'utf8')).exports)) {
+  if (entry.endsWith('.json')) continue
+  const name = `trimtab${entry.slice(1)}`
+  const missing = Object.keys(await import(name)).filter((each) => !new RegExp(`\`${each}\\b`).test(reference))
+  if (missing.length > 0) problems.push(`docs/api.md lacks these exports of ${name}: ${missing.join(', ')}`)
 }
 
 const compilerOptions = {
