@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events'
 import type { Cache } from '../cache/cache.js'
 import type { Informer } from '../cache/informer.js'
 import type { Client } from '../client/client.js'
@@ -77,6 +78,8 @@ export class Pass {
 
   constructor(term: Term, object: KubeObject, memory: ObjectMemory) {
     const { controller, runtime, signal } = term
+    // Every read in flight listens, and a pass may start many at once.
+    setMaxListeners(0, this.#abort.signal)
     this.term = term
     this.object = this.redactor.notice(object)
     this.key = keyOf(object.metadata)
