@@ -2,12 +2,13 @@ import { join } from 'node:path'
 import { ConfigMap, Deployment, HorizontalPodAutoscaler, Job, Secret } from 'trimtab/kinds'
 import { Module } from 'trimtab/platform'
 import { eventually } from 'trimtab/testing'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test } from 'vitest'
 import { client, cluster, untilGone } from '../support/cluster.js'
 import { deployment, releasesIn, startPlatform, testCatalog } from '../support/platform.js'
 import { folderWith } from '../support/processes.js'
 import { execute, findHelm3 } from '../support/programs.js'
-import { chartYaml, configMap, containing, historyOf, job } from './fixtures.js'
+import { faultProxy } from '../support/proxy.js'
+import { chartYaml, configMap, containing, historyOf, job, packRecord, unpackRecord } from './fixtures.js'
 
 const edit = (kind, ref, data) => client.patch(kind, ref, { data }, { fieldManager: 'someone' })
 const untilData = (kind, ref, data) => eventually(async () => expect((await client.get(kind, ref)).data).toEqual(data))
@@ -45,8 +46,26 @@ test('changed, added and deleted things are repaired by watch, as Helm, without 
   expect(await releasesIn(namespace)).toEqual({ a: 'deployed 1' })
 
   // Under another field manager, the repaired key would outlive its removal from the chart.
-  await setModule('a', { values: { objects: [configMap('map', { a: 'b' })] } })
+  await setModule('a', { values: { objects: [secret, configMap('map', { a: 'b' })] }, drift: { mode: 'Off' } })
+  await untilModule('a')
   await untilData(ConfigMap, mapRef, { a: 'b' })
+  await untilData(Secret, secretRef, { a: btoa('b'), mine: btoa('y') })
+})
+
+test("a record of Helm's that someone has edited is not what drift is repaired from", async () => {
+  const { namespace, setModule, untilModule } = await startPlatform()
+  await setModule('a')
+  await untilModule('a')
+  const ref = { namespace, name: 'sh.helm.release.v1.a.v1' }
+  const stored = unpackRecord(await client.get(Secret, ref))
+  const manifest = `${stored.manifest}\n---\n${JSON.stringify(configMap('unasked'))}`
+  await client.patch(Secret, ref, { data: packRecord({ ...stored, manifest }) })
+  const { status } = await eventually(async () => {
+    const module = await client.get(Module, { namespace, name: 'a' })
+    return module.status.readyRevision === 2 && module
+  })
+  expect(status.objects.map(({ name }) => name)).toEqual(['a'])
+  expect(await cluster.kubectl(['get', 'configmaps,events', '-n', namespace])).not.toContain('unasked')
 })
 
 test('ignored paths, placeholders, autoscaled replicas and expired Jobs are left alone', async () => {
@@ -151,4 +170,17 @@ test("a second claim on a release stalls, as does a claim on another chart's rel
   await client.delete(Module, { namespace, name: 'first' })
   await untilModule('second')
   expect(await historyOf(namespace, 'shared')).toEqual(['superseded', 'deployed'])
+})
+
+test('a release of many objects is read with one watch for each kind, and without a warning from Node', async () => {
+  const proxy = await faultProxy()
+  const warnings = []
+  const note = (warning) => warnings.push(warning.message)
+  process.on('warning', note)
+  onTestFinished(() => process.off('warning', note))
+  const { namespace, setModule, untilModule } = await startPlatform({}, { via: proxy })
+  await setModule('a', { values: { objects: Array.from({ length: 30 }, (_, n) => configMap(`map-${n}`)) } })
+  await untilModule('a')
+  await eventually(() => expect(proxy.watches({ namespace, resource: ConfigMap })).toHaveLength(1))
+  expect(warnings).toEqual([])
 })

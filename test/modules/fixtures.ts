@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process'
+import { gunzipSync, gzipSync } from 'node:zlib'
 import { Secret } from 'trimtab/kinds'
 import { expect } from 'vitest'
 import { client, cluster } from '../support/cluster.js'
@@ -53,3 +54,7 @@ export const helmProcesses = (namespace) =>
   execFileSync('ps', ['-A', '-ww', '-o', 'args='], { encoding: 'utf8' })
     .split('\n')
     .filter((line) => line.includes(`--namespace=${namespace} `))
+
+/** The release in one of Helm's storage Secrets, and the `data` that stores one. */
+export const unpackRecord = ({ data }) => JSON.parse(gunzipSync(Buffer.from(atob(data.release), 'base64')))
+export const packRecord = (release) => ({ release: btoa(gzipSync(JSON.stringify(release)).toString('base64')) })

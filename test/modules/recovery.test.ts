@@ -1,5 +1,4 @@
 import { readdirSync } from 'node:fs'
-import { gunzipSync, gzipSync } from 'node:zlib'
 import { ConfigMap, Job, ResourceQuota, Secret, Service } from 'trimtab/kinds'
 import { Module, platformOperator } from 'trimtab/platform'
 import { eventually } from 'trimtab/testing'
@@ -9,7 +8,17 @@ import { client, cluster, start as startOperator, untilGone } from '../support/c
 import { deployment, helmValues, platformCorner, releasesIn, startPlatform, testCatalog } from '../support/platform.js'
 import { folderWith } from '../support/processes.js'
 import { faultProxy } from '../support/proxy.js'
-import { configMap, containing, endlessHook, helmProcesses, historyOf, hook, job } from './fixtures.js'
+import {
+  configMap,
+  containing,
+  endlessHook,
+  helmProcesses,
+  historyOf,
+  hook,
+  job,
+  packRecord,
+  unpackRecord,
+} from './fixtures.js'
 
 const untilJob = (namespace, name) => eventually(() => client.get(Job, { namespace, name }))
 const untilNoHelm = (namespace) => eventually(() => expect(helmProcesses(namespace)).toEqual([]))
@@ -70,7 +79,7 @@ test("someone else's pending operation is waited for, and unlocked only after th
   // A copy of a record with the next number is what a Helm leaves that is killed at once. It inherits the labels.
   const record = (revision) => ({ namespace, name: `sh.helm.release.v1.a.v${revision}` })
   const { type, data, metadata } = await client.get(Secret, record(3))
-  const stored = JSON.parse(gunzipSync(Buffer.from(atob(data.release), 'base64')))
+  const stored = unpackRecord({ data })
   const pending = { ...stored, version: 4, info: { ...stored.info, status: 'pending-upgrade' } }
   const age = (seconds) =>
     client.apply(Secret, record(4), {
@@ -83,7 +92,7 @@ test("someone else's pending operation is waited for, and unlocked only after th
           modifiedAt: String(Math.floor(Date.now() / 1000) - seconds),
         },
       },
-      data: { release: btoa(gzipSync(JSON.stringify(pending)).toString('base64')) },
+      data: packRecord(pending),
     })
   await age(0)
   await untilModule('a', { reason: 'ReleaseLocked', message: containing('is pending-upgrade') })

@@ -77,6 +77,37 @@ test('an uninstall after a failed upgrade removes the objects of both revisions'
   expect(await client.find(ConfigMap, { namespace, name: 'old' })).toBeUndefined()
 })
 
+test('a Module whose custom kind has gone says so, and can still be removed', async () => {
+  const { namespace, setModule, untilModule } = await startPlatform()
+  const group = `${unique('gone')}.example.com`
+  await cluster.apply([crd(group)])
+  await setModule('a', {
+    values: { objects: [{ apiVersion: `${group}/v1`, kind: 'Thing', metadata: { name: 'one' } }] },
+  })
+  await untilModule('a')
+  await client.delete(CustomResourceDefinition, `things.${group}`)
+  await untilGone(CustomResourceDefinition, `things.${group}`)
+  await untilModule('a', { status: 'Unknown', message: containing('Thing') })
+  await remove(namespace, 'a')
+  expect(await client.find(ConfigMap, { namespace, name: 'a' })).toBeUndefined()
+})
+
+test('an object that another release has taken over outlives an upgrade and an uninstall', async () => {
+  const { namespace, setModule, untilModule } = await startPlatform()
+  const names = ['dropped', 'listed']
+  const moveAway = (name) =>
+    cluster.kubectl(['annotate', '--overwrite', 'configmap', name, 'meta.helm.sh/release-name=b', '-n', namespace])
+  await setModule('a', { values: { objects: names.map((name) => configMap(name)) } })
+  await untilModule('a')
+  await moveAway('dropped')
+  await setModule('a', { values: { objects: [configMap('listed')] } })
+  await untilModule('a')
+  await moveAway('listed')
+  await remove(namespace, 'a')
+  const left = await client.list(ConfigMap, { namespace, labels: { 'app.kubernetes.io/managed-by': 'Helm' } })
+  expect(left.map(({ metadata }) => metadata.name)).toEqual(names)
+})
+
 test('a release stays if it is suspended, if the policy says so, or if the finalizer is taken off', async () => {
   const { namespace, setModule, untilModule } = await startPlatform()
   const [a, b] = ['a', 'b'].map((name) => ({ namespace, name }))

@@ -50,6 +50,9 @@ export const Module = resource('trimtab.dev/v1alpha1', 'Module', {
     durations: z
       .object({ install: z.number().optional(), upgrade: z.number().optional() })
       .describe('Seconds from the start of the last install and upgrade until they were ready.'),
+    verifiedRecord: z
+      .string()
+      .describe("The version of Helm's storage Secret that was seen to hold what Helm rendered."),
     lastAttempt: z
       .object({
         action: z.enum(['Install', 'Upgrade', 'Rollback', 'Uninstall']),

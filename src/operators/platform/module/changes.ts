@@ -1,16 +1,17 @@
+import { hash } from 'node:crypto'
 import { ApiError } from '../../../client/index.js'
-import { stalled } from '../../../index.js'
+import { stalled, waiting } from '../../../index.js'
 import { fieldAt, keyOf, Namespace, Secret } from '../../../kinds/index.js'
 import { parseYaml } from '../../../wait/index.js'
 import { Blocked } from '../blocked.js'
 import type { Module } from '../module-kind.js'
 import { installCrds } from './crds.js'
-import { isMarkedToKeep, markData } from './data.js'
+import { disownMoved, isMarkedToKeep, markData } from './data.js'
 import { type Desired, desiredOf } from './desired.js'
 import { type Flags, HelmError, type HelmSession } from './helm.js'
 import { contentOf, editRevision, liveHistory, type Revision, releaseLabels } from './history.js'
 import { belongsTo, helmManager, liveMembers, type Member, standingMembers, withHelmMarks } from './objects.js'
-import { operate } from './operation.js'
+import { operate, reasons } from './operation.js'
 import { claimOf } from './target.js'
 import { runHook, statusOf, timeoutOf, type Work } from './work.js'
 
@@ -41,6 +42,7 @@ export async function deploy(work: Work, history: History, desired: Desired): Pr
       .map(([name, label]) => `${label}=${fieldAt(labels, name)}`)
       .join(),
     values: '-',
+    output: 'json',
     'skip-crds': true,
   }
   await runHook(work, installing ? 'preInstall' : 'preUpgrade')
@@ -83,13 +85,14 @@ interface Change {
   readonly attempt: number
   isWanted(latest: Module): boolean | Promise<boolean>
   /** Does all that comes before the release is touched, and gives the Helm command. */
-  prepare(session: HelmSession): Promise<() => Promise<unknown>>
+  prepare(session: HelmSession): Promise<() => Promise<string>>
 }
 
 async function changeRelease(work: Work, history: History, { prepare, ...change }: Change): Promise<void> {
   const { client } = work.target.cluster
   const revision = (history[0]?.number ?? 0) + 1
   const standing = await standingMembers(work.target, history)
+  let output = ''
   let failure: HelmError | undefined
   await operate(work, {
     ...change,
@@ -97,8 +100,9 @@ async function changeRelease(work: Work, history: History, { prepare, ...change 
     async run(session, begin) {
       const command = await prepare(session)
       await markData(work, standing)
+      if (change.action === 'Upgrade') await disownMoved(work, history)
       await begin()
-      await command()
+      output = await command()
     },
   }).catch((error: unknown) => {
     if (!(error instanceof HelmError)) throw error
@@ -112,8 +116,25 @@ async function changeRelease(work: Work, history: History, { prepare, ...change 
   }
   if (!recorded) return
   // After a timeout or a failed rollback hook, Helm leaves the revision pending or gives no cause.
-  if (failure) await editRevision(client, recorded, { info: { status: 'failed', description: failure.message } })
-  else if (history[0] && history[0].status !== 'deployed') await deleteStrays(work, standing, recorded)
+  if (failure) return editRevision(client, recorded, { info: { status: 'failed', description: failure.message } })
+  if (change.action !== 'Rollback') await verifyRecord(work, change.action, recorded, output)
+  if (history[0] && history[0].status !== 'deployed') await deleteStrays(work, standing, recorded)
+}
+
+/**
+ * Whoever may write Secrets in the release's namespace can rewrite Helm's record, and drift repair would apply that
+ * with the Module's rights. So repair uses only the version of the record that matched what Helm itself printed.
+ */
+async function verifyRecord(
+  { context, target }: Work,
+  action: Change['action'],
+  made: Revision,
+  output: string,
+): Promise<void> {
+  const { source } = await contentOf(target.cluster.client, made)
+  const printed = fieldAt(JSON.parse(output), 'manifest') ?? ''
+  const status = { verifiedRecord: hash('sha256', String(printed)) === source.digest ? source.version : undefined }
+  await context.report(waiting(reasons[action], `Helm has deployed revision ${made.number}`, { status }))
 }
 
 function commonFlags({ module, context, target }: Work): Flags {

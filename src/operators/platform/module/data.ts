@@ -1,5 +1,7 @@
 import type { KubeObject, Manifest } from '../../../kinds/index.js'
-import { belongsToAnother, type Member } from './objects.js'
+import { contentOf, editRevision, type Revision } from './history.js'
+import { manifestOf } from './manifest.js'
+import { belongsToAnother, liveMembers, type Member } from './objects.js'
 import type { Work } from './work.js'
 
 export const keepMark = { 'helm.sh/resource-policy': 'keep' } as const
@@ -27,4 +29,15 @@ export async function markData({ module, target }: Work, members: readonly Membe
     const metadata = { uid: live.metadata.uid, annotations: keepData ? keepMark : undefined }
     await target.cluster.client.apply(kind, address, { metadata }, { fieldManager: 'trimtab-keep-data' })
   }
+}
+
+/** An upgrade deletes what the chart drops even if another release has taken it over, unless the record forgets it. */
+export async function disownMoved({ target }: Work, history: readonly Revision[]): Promise<void> {
+  const { client } = target.cluster
+  const base = history.find(({ status }) => status === 'deployed') ?? history[0]
+  if (!base) return
+  const members = await liveMembers(target, (await contentOf(client, base)).objects)
+  const own = members.filter(({ live }) => !live || !belongsToAnother(live, target))
+  if (own.length < members.length)
+    await editRevision(client, base, { manifest: manifestOf(own.map(({ desired }) => desired)) })
 }

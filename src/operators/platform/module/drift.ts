@@ -4,7 +4,15 @@ import { fieldAt, HorizontalPodAutoscaler, type Kind, type KubeObject, type Mani
 import { holdsData } from './data.js'
 import * as paths from './differences.js'
 import { handedToHelm, isEditedByHand, manualAdditions } from './manual-edits.js'
-import { belongsToAnother, hasExpired, helmManager, type Member, titleOf, withHelmMarks } from './objects.js'
+import {
+  belongsToAnother,
+  hasExpired,
+  helmManager,
+  liveMembers,
+  type Member,
+  titleOf,
+  withHelmMarks,
+} from './objects.js'
 import type { Work } from './work.js'
 
 /** How one object differs from the release. */
@@ -28,10 +36,9 @@ const serversOwn = [['status'], ...['managedFields', 'resourceVersion', 'generat
 export async function driftOf(work: Work, members: readonly Member[]): Promise<Drift[]> {
   const found = members.map(async (member) => {
     // A watch that lags looks like drift, so the server has the last word.
-    const suspected = await suspicion(work, member)
-    if (!suspected) return []
-    const live = await work.target.cluster.client.find(suspected.kind, member.address)
-    const fresh = await suspicion(work, { ...member, live })
+    if (!(await suspicion(work, member))) return []
+    const [current = member] = await liveMembers(work.target, [member.desired])
+    const fresh = await suspicion(work, current)
     return (fresh && (await confirmed(work, fresh).catch(failure('compare', member)))) ?? []
   })
   return (await Promise.all(found)).flat()

@@ -7,7 +7,7 @@ import { hasExpired, type Member, titleOf, watchedMembers } from './objects.js'
 import type { Work } from './work.js'
 
 /** How long a fault that often heals, such as a crash at start-up, may last before it is called a failure. */
-const graceMs = 20_000
+const graceMs = 15_000
 
 /** The readiness of a release's objects, with the diagnoses of `trimtab wait` for those that are behind. */
 export async function healthOf(work: Work, revision: Revision, members: readonly Member[]): Promise<Outcome> {

@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto'
 import { promisify } from 'node:util'
 import { gunzip, gzip } from 'node:zlib'
 import type { Client } from '../../../client/index.js'
@@ -29,6 +30,8 @@ export interface RevisionContent {
   readonly chart: { readonly name: string; readonly version: string; readonly appVersion?: string }
   /** Helm's account of it, which for a failed revision is the error. */
   readonly description: string
+  /** The version of the Secret that this was read from, and the digest of the manifest in it. */
+  readonly source: { readonly version: string; readonly digest: string }
   readonly objects: readonly Manifest[]
   /** The Jobs and Pods that Helm runs as hooks, tests aside. */
   readonly hooks: readonly Manifest[]
@@ -82,11 +85,13 @@ const contents = new WeakMap<KubeObject, RevisionContent>()
 export async function contentOf(client: Client, { secret }: Revision): Promise<RevisionContent> {
   const known = contents.get(secret)
   if (known) return known
-  const { info, chart, manifest = '', hooks } = await decode(await client.get(Secret, secret.metadata))
+  const record = await client.get(Secret, secret.metadata)
+  const { info, chart, manifest = '', hooks } = await decode(record)
   const { name, version, appVersion } = chart.metadata
   const content = {
     chart: { name, version, appVersion },
     description: info.description ?? '',
+    source: { version: `${record.metadata.uid}@${record.metadata.resourceVersion}`, digest: hash('sha256', manifest) },
     objects: objectsOf(manifest),
     hooks: (hooks ?? [])
       .filter(({ kind, events }) => ['Job', 'Pod'].includes(kind) && !events?.includes('test'))

@@ -4,18 +4,24 @@ import { healthOf } from './health.js'
 import { contentOf, type Revision, type RevisionContent } from './history.js'
 import { liveMembers, type Member, watchedMembers } from './objects.js'
 import { claimOf, type ModuleStatus } from './target.js'
-import { hookContext, type Step, statusOf, type Work } from './work.js'
+import { type Action, hookContext, type Step, statusOf, type Work } from './work.js'
 
 const mostListed = 20
 
-/** Looks at the objects of a deployed revision: gives the repair of their drift, or else their readiness. */
-export async function inspect(work: Work, revision: Revision): Promise<Step> {
+/**
+ * Looks at the objects of a deployed revision: gives the repair of their drift, or else their readiness. If Helm's
+ * record is not verified, the repair is `redeploy`, and without that the drift is only reported.
+ */
+export async function inspect(work: Work, revision: Revision, redeploy?: Action): Promise<Step> {
   const { module, target } = work
   const content = await contentOf(target.cluster.client, revision)
   const members = await watchedMembers(target, content.objects)
   const { mode = 'Repair' } = module.spec.drift ?? {}
   const drift = mode === 'Off' || revision.claim !== claimOf(module) ? [] : await driftOf(work, members)
-  const repairable = mode === 'Repair' && !module.spec.suspend ? drift : []
+  const unwanted = mode === 'Repair' && !module.spec.suspend ? drift : []
+  const verified = content.source.version === statusOf(work).verifiedRecord
+  if (unwanted.length > 0 && !verified && redeploy) return redeploy
+  const repairable = verified ? unwanted : []
   const due = repairable.filter((each) => restMsOf(each) === 0)
   if (due.length > 0) return () => repair(work, due)
 

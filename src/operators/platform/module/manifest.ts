@@ -6,6 +6,10 @@ export function objectsOf(text: string): Manifest[] {
   return parseYamlDocuments(text, "the release's manifest").flatMap(flattened)
 }
 
+export function manifestOf(objects: readonly Manifest[]): string {
+  return objects.map((object) => `---\n${JSON.stringify(object)}\n`).join('')
+}
+
 function flattened(value: unknown): Manifest[] {
   const items = fieldAt(value, 'items')
   if (Array.isArray(items) && String(fieldAt(value, 'kind')).endsWith('List')) return items.flatMap(flattened)

@@ -1,3 +1,4 @@
+import { isNotServed } from '../../../client/index.js'
 import { watched } from '../../../index.js'
 import { fieldAt, isRecord, type Kind, type KubeObject, keyOf, type Manifest } from '../../../kinds/index.js'
 import { contentOf, type Revision } from './history.js'
@@ -100,7 +101,13 @@ function membersOf(
       const kind = await cluster.kindOf(desired.apiVersion, desired.kind)
       const { name, namespace: given } = desired.metadata
       const address = kind?.namespaced === false ? { name } : { name, namespace: given || namespace }
-      return { desired, address, kind, live: kind && (await read(kind, address)) }
+      try {
+        return { desired, address, kind, live: kind && (await read(kind, address)) }
+      } catch (error) {
+        // Discovery remembers a kind whose CRD has since been deleted.
+        if (isNotServed(error)) return { desired, address, kind: undefined, live: undefined }
+        throw error
+      }
     }),
   )
 }

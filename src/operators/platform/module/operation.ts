@@ -8,7 +8,12 @@ import { abandon, isPending, thisProcess } from './pending.js'
 import type { ModuleStatus } from './target.js'
 import { timeoutOf, type Work } from './work.js'
 
-const reasons = { Install: 'Installing', Upgrade: 'Upgrading', Rollback: 'RollingBack', Uninstall: 'Uninstalling' }
+export const reasons = {
+  Install: 'Installing',
+  Upgrade: 'Upgrading',
+  Rollback: 'RollingBack',
+  Uninstall: 'Uninstalling',
+}
 
 export interface Operation {
   readonly action: keyof typeof reasons
@@ -27,7 +32,7 @@ export async function operate(work: Work, operation: Operation): Promise<void> {
   const { module, context, target, helm } = work
   const { action, revision, attempt = 1 } = operation
   const { client } = target.cluster
-  const headline = `Helm is working on revision ${revision}${attempt > 1 ? `, attempt ${attempt}` : ''}`
+  const headline = `Helm is running the ${action.toLowerCase()} (revision ${revision}${attempt > 1 ? `, attempt ${attempt}` : ''})`
   const report = (message: string, status?: ModuleStatus): Promise<void> =>
     context.report(waiting(reasons[action], message, { status }))
   let begun = false

@@ -46,41 +46,38 @@ async function nextStep(work: Work, history: History): Promise<Step> {
 
   // A revision that someone else made, or a rollback, has no digest.
   const attempted = history.find(({ digest }) => digest)
-  if (newest && attempted?.digest === desired.digest) {
-    const step = await afterAttempt(work, history, newest, attempted)
+  if (attempted?.digest === desired.digest) {
+    const step = await afterAttempt(work, history, attempted, desired)
     if (step) return step
   }
-  return change(work, history, desired)
+  return (await unmetDependencies(work)) ?? (() => deploy(work, history, desired))
 }
 
 /** What follows from the fate of the desired revision. Undefined means that it is time to try again. */
 async function afterAttempt(
   work: Work,
   history: History,
-  newest: Revision,
   attempted: Revision,
+  desired: Desired,
 ): Promise<Step | undefined> {
+  const [newest = attempted] = history
   const { lastAttempt } = statusOf(work)
   const sameSpec = lastAttempt?.generation === work.module.metadata.generation
   if (newest !== attempted) {
     const ours = sameSpec && lastAttempt?.action === 'Rollback' && lastAttempt.revision === newest.number
     return ours ? afterRollback(work, history, newest, attempted) : undefined
   }
-  if (newest.status === 'deployed') return rollout(work, history, newest)
+  if (newest.status === 'deployed') return rollout(work, history, newest, desired)
   if (newest.status !== 'failed') return undefined
   const fallback = fallbackOf(work, history)
   if (fallback) return () => rollBack(work, history, fallback)
   return sameSpec ? backOff(work, newest) : undefined
 }
 
-async function change(work: Work, history: History, desired: Desired): Promise<Step> {
-  return (await unmetDependencies(work)) ?? (() => deploy(work, history, desired))
-}
-
 /** The desired revision is deployed. It remains to see it become ready, and to keep it so. */
-async function rollout(work: Work, history: History, revision: Revision): Promise<Step> {
+async function rollout(work: Work, history: History, revision: Revision, desired: Desired): Promise<Step> {
   const { metadata, spec } = work.module
-  const seen = await inspect(work, revision)
+  const seen = await inspect(work, revision, () => deploy(work, history, desired))
   if (typeof seen === 'function') return seen
   const status = { ...seen.status, appliedGeneration: metadata.generation, catalogVersion: spec.catalogVersion }
   const { readyRevision } = statusOf(work)

@@ -8,6 +8,7 @@ import { holdsData, isMarkedToKeep, keepMark } from './data.js'
 import { concealSecrets } from './desired.js'
 import { exportDurations } from './durations.js'
 import { contentOf, editRevision, type Revision } from './history.js'
+import { manifestOf } from './manifest.js'
 import {
   belongsTo,
   belongsToAnother,
@@ -142,14 +143,14 @@ async function settleManifest(work: Work, history: readonly Revision[], newest: 
   const { keepData = true } = module.spec
   const mustStay = ({ desired, live }: Member): boolean =>
     holdsData(desired) ? keepData : live !== undefined && isMarkedToKeep(live)
-  const documents = (await standingMembers(target, history))
+  const objects = (await standingMembers(target, history))
     .filter(({ kind, live }) => kind && !(live && belongsToAnother(live, target)))
     .map((member) => {
       const { metadata } = member.desired
       const annotations = { ...metadata.annotations, ...(mustStay(member) && keepMark) }
-      return `---\n${JSON.stringify({ ...member.desired, metadata: { ...metadata, annotations } })}\n`
+      return { ...member.desired, metadata: { ...metadata, annotations } }
     })
-  await editRevision(target.cluster.client, newest, { manifest: documents.join('') })
+  await editRevision(target.cluster.client, newest, { manifest: manifestOf(objects) })
 }
 
 async function stillTerminating({ target }: Work, revision: Revision): Promise<Outcome | undefined> {
