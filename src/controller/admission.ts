@@ -1,5 +1,5 @@
 import type { Ref } from '../client/requests.js'
-import type { Kind, ObjectOf } from '../kinds/kind.js'
+import { assertKinds, type Kind, type ObjectOf } from '../kinds/kind.js'
 import type { KubeObject, Metadata } from '../kinds/object.js'
 import { formatLabels, type Labels, type Selection } from '../kinds/selector.js'
 import { type Duration, toMilliseconds } from './duration.js'
@@ -93,6 +93,7 @@ function admission(
   settings: AdmissionSettings<Kind, Operation>,
   handle: unknown,
 ): AdmissionWebhook {
+  assertKinds(`${type}()`, { 'its first argument': [kind], reads: settings.reads ?? [] })
   const { name = kind.kind.toLowerCase(), operations = ['CREATE', 'UPDATE'], reads = [] } = settings
   const { labels = {}, namespaceLabels = {}, failurePolicy = 'Fail' } = settings
   const timeout = toMilliseconds(settings.timeout ?? '10s')

@@ -1,6 +1,6 @@
 import type { PolicyRule } from 'kubernetes-types/rbac/v1.js'
 import type { Ref } from '../client/requests.js'
-import type { Kind, ObjectOf } from '../kinds/kind.js'
+import { assertKinds, type Kind, type ObjectOf } from '../kinds/kind.js'
 import type { Frozen, KubeObject } from '../kinds/object.js'
 import { isResource } from '../kinds/resource.js'
 import type { Access, Context } from './context.js'
@@ -134,6 +134,7 @@ export function controller<
 export function controller(root: Kind, declaration: object): Controller {
   const options = declaration as Partial<Omit<Controller, 'timeout'>> & Settings<KubeObject>
   const { condition, reconcile, concurrency = 16 } = options
+  assertKinds('controller()', { 'its first argument': [root] })
   const fail = (problem: string): TypeError => new TypeError(`A controller of ${root.kind} ${problem}`)
   const name = options.name ?? (condition && `${root.kind}-${condition}`.toLowerCase())
   if (!name) throw fail('needs a condition or a name')
@@ -147,7 +148,16 @@ export function controller(root: Kind, declaration: object): Controller {
   if (typeof reconcile !== 'function') throw fail('needs a reconcile function')
   if (!Number.isInteger(concurrency) || concurrency < 1) throw fail('needs a concurrency of at least 1')
   const frozen = <T>(list: readonly T[] = []): readonly T[] => Object.freeze([...list])
-  const owns = frozen(options.owns)
+  const kinds = {
+    reads: frozen(options.reads),
+    owns: frozen(options.owns),
+    patches: frozen(options.patches),
+    deletes: frozen(options.deletes),
+    retires: frozen(options.retires),
+  }
+  const watches = frozen(options.watches)
+  const parent = options.parent ? [options.parent.kind] : []
+  assertKinds(`Controller ${name}`, { ...kinds, watches: watches.map(({ kind }) => kind), parent })
   return Object.freeze({
     ...options,
     name,
@@ -155,12 +165,8 @@ export function controller(root: Kind, declaration: object): Controller {
     condition,
     reconcile,
     concurrency,
-    owns,
-    reads: frozen(options.reads),
-    patches: frozen(options.patches),
-    deletes: frozen(options.deletes),
-    retires: frozen(options.retires),
-    watches: frozen(options.watches),
+    ...kinds,
+    watches,
     permissions: frozen(options.permissions),
     anyKind: options.anyKind ?? false,
     childrenElsewhere: options.childrenElsewhere ?? false,

@@ -1,4 +1,4 @@
-import type { KubeObject, UnknownObject } from './object.js'
+import { fieldAt, type KubeObject, type UnknownObject } from './object.js'
 import type { WatchOptions } from './watched.js'
 
 declare const objectType: unique symbol
@@ -56,6 +56,18 @@ export function kind<T extends KubeObject = UnknownObject>(
     plural,
     namespaced: scope === 'Namespaced',
   })
+}
+
+/** An operator's file is loaded without a type check, so a misspelt or circular import arrives as undefined. */
+export function assertKinds(subject: string, byField: Readonly<Record<string, readonly unknown[]>>): void {
+  for (const [field, kinds] of Object.entries(byField)) {
+    const position = kinds.findIndex((each) => typeof fieldAt(each, 'plural') !== 'string')
+    if (position < 0) continue
+    const found = kinds[position] === undefined ? 'undefined: is its import misspelt or circular?' : 'not a Kind'
+    throw new TypeError(
+      `${subject}: ${kinds.length > 1 ? `${field}[${position}]` : `the kind in ${field}`} is ${found}`,
+    )
+  }
 }
 
 export function groupOf(apiVersion: string): string {
