@@ -21,9 +21,19 @@ export interface UnknownObject extends KubeObject {
   readonly [field: string]: unknown
 }
 
-/** An object as an author writes it: the server and the runtime fill in the identity and the status. */
+declare const writtenSpec: unique symbol
+
+/** Carries the type of a spec before the server has filled in its defaults. Nothing is there at run time. */
+export interface WrittenAs<Spec> {
+  readonly [writtenSpec]?: Spec
+}
+
+type WrittenSpec<T, Stored> = typeof writtenSpec extends keyof T ? NonNullable<T[typeof writtenSpec]> : Stored
+type FilledIn = 'apiVersion' | 'kind' | 'metadata' | 'status' | typeof writtenSpec
+
+/** An object as an author writes it: the server and the runtime fill in the identity, the defaults and the status. */
 export type Draft<T extends KubeObject> = {
-  readonly [Field in keyof T as Exclude<Field, 'apiVersion' | 'kind' | 'metadata' | 'status'>]: T[Field]
+  readonly [Field in keyof T as Exclude<Field, FilledIn>]: Field extends 'spec' ? WrittenSpec<T, T[Field]> : T[Field]
 } & { readonly metadata?: Frozen<ObjectMeta> }
 
 /** A whole object as it stands in a file. */

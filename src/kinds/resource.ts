@@ -1,6 +1,6 @@
 import type { z } from 'zod'
 import { type Kind, type KindOptions, kind } from './kind.js'
-import type { Condition, Frozen, Metadata } from './object.js'
+import type { Condition, Frozen, Metadata, WrittenAs } from './object.js'
 
 /** Conditions that the runtime derives. No controller answers for them. */
 const derivedConditions: readonly string[] = ['Ready', 'Reconciling', 'Stalled', 'Paused']
@@ -62,7 +62,8 @@ export interface ResourceOptions<
   readonly storageVersion?: string
 }
 
-export interface CustomObject<ApiVersion extends string, Name extends string, Spec, Status> {
+export interface CustomObject<ApiVersion extends string, Name extends string, Spec, Status, Written = Spec>
+  extends WrittenAs<Frozen<Written>> {
   readonly apiVersion: ApiVersion
   readonly kind: Name
   readonly metadata: Metadata
@@ -83,7 +84,7 @@ export interface Resource<
   Status extends z.ZodType = z.ZodType,
   Type extends string = string,
   Versions extends Readonly<Record<string, Kind>> = Readonly<Record<string, Kind>>,
-> extends Kind<CustomObject<ApiVersion, Name, z.output<Spec>, z.output<Status>>> {
+> extends Kind<CustomObject<ApiVersion, Name, z.output<Spec>, z.output<Status>, z.input<Spec>>> {
   readonly definition: ResourceOptions<Spec, Status, Type>
   /** The other versions, for reading and writing objects in them. */
   readonly versions: Versions
@@ -95,7 +96,8 @@ type VersionKinds<ApiVersion, Name extends string, Status, Versions extends Othe
       `${GroupOf<ApiVersion>}/${Version}`,
       Name,
       z.output<Versions[Version]['spec']>,
-      z.output<Versions[Version] extends { status: infer Own } ? Own : Status>
+      z.output<Versions[Version] extends { status: infer Own } ? Own : Status>,
+      z.input<Versions[Version]['spec']>
     >
   >
 }
@@ -131,6 +133,8 @@ export function resource(apiVersion: string, name: string, options: ResourceOpti
       throw new TypeError(`${name}: condition ${type} is derived; pick another name`)
     if (options.conditions.indexOf(type) < position) throw new TypeError(`${name}: condition ${type} is listed twice`)
   })
+  const inUse = options.retiredConditions?.find((type) => [...options.conditions, ...derivedConditions].includes(type))
+  if (inUse) throw new TypeError(`${name}: condition ${inUse} is still in use, so it cannot be in retiredConditions`)
   const definition = Object.freeze({ ...options, conditions: Object.freeze([...options.conditions]) })
   return Object.freeze({ ...described, definition, versions: Object.freeze(versions) })
 }

@@ -42,6 +42,20 @@ controller(Site, {
   },
 })
 
+controller(ConfigMap, {
+  name: 'sites',
+  owns: [Site],
+  async reconcile(_, { apply, create }) {
+    const site = await apply(Site, 'a', { spec: { image: 'a' } })
+    await create(Site, { spec: { ...site.spec, replicas: site.spec.replicas + 1 } })
+    // error: Property 'image' is missing
+    await apply(Site, 'a', { spec: { replicas: 1 } })
+    // error: 'replica' does not exist
+    await apply(Site, 'a', { spec: { image: 'a', replica: 1 } })
+    return ready()
+  },
+})
+
 // error: Type '"Deploid"' is not assignable to type '"Deployed"
 controller(Site, { condition: 'Deploid', reconcile: () => ready() })
 

@@ -12,7 +12,7 @@ const managedByAnnotation = 'cluster.x-k8s.io/managed-by'
 export interface WantedModule {
   readonly component: string
   readonly name: string
-  readonly draft: Draft<Module>
+  readonly draft: Draft<Module> & Pick<Module, 'spec'>
 }
 
 /** One for each enabled component, dependencies first. A spec that makes no sense blocks the pass. */
