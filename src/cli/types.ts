@@ -53,11 +53,10 @@ function answersTo({ metadata: { name } }: Found['crd'], wanted: string): boolea
   return name === wanted || name.slice(name.indexOf('.') + 1) === wanted
 }
 
-/** Other objects are passed over, so a project's whole install file will do. */
+/** All else is passed over, so a project's whole install file will do, or a folder with a kustomization. */
 async function inFiles(paths: readonly string[], names: readonly string[], flags: TypesFlags): Promise<Found[]> {
   const { originOf, readManifests } = await import('../wait/index.js')
-  return (await readManifests(paths, { recursive: flags.recursive, allowUnnamed: true }))
-    .filter(({ kind }) => kind === CustomResourceDefinition.kind)
+  return (await readManifests(paths, { recursive: flags.recursive, onlyKind: CustomResourceDefinition.kind }))
     .filter((crd) => names.length === 0 || names.some((name) => answersTo(crd, name)))
     .map((crd) => ({ crd, origin: originOf(crd) }))
 }

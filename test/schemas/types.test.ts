@@ -133,7 +133,10 @@ converting(Site, {})
 
 test('types from files compile, hold text as text, and serve a client and typed webhooks', async () => {
   const other = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'a' } }
-  const { stdout, stderr } = await trimtab(['types', '-f', '-'], { input: yaml(other, cactus, metadata, namesake) })
+  const kustomization = { resources: ['cacti.yaml'] }
+  const { stdout, stderr } = await trimtab(['types', '-f', '-'], {
+    input: yaml(other, kustomization, cactus, metadata, namesake),
+  })
   expect(stderr).toBe('')
   expect(stdout).toContain('/** In centimetres. */\n    readonly height: number')
   expect(stdout).not.toContain('v1alpha1')

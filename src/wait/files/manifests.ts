@@ -7,6 +7,8 @@ import { checkObjects } from './limits.js'
 export interface ParseOptions {
   /** Accept an object without `metadata.name`, and give it its `generateName` or an empty name. */
   readonly allowUnnamed?: boolean | undefined
+  /** Pass over every document that is not of this kind, even one that is no Kubernetes object. */
+  readonly onlyKind?: string | undefined
 }
 
 const origins = new WeakMap<Manifest, string>()
@@ -22,7 +24,9 @@ export function parseManifests(input: string | Uint8Array, source: string, optio
   const collect = (value: unknown, where: string): void => {
     const items = itemsOf(value)
     if (items) for (const [index, item] of items.entries()) collect(item, `${where}, item ${index + 1}`)
-    else checkObjects(manifests.push(manifestOf(value, where, options)), source)
+    else if (!options.onlyKind || fieldAt(value, 'kind') === options.onlyKind) {
+      checkObjects(manifests.push(manifestOf(value, where, options)), source)
+    }
   }
   for (const { value, where } of documentsIn(input, source)) collect(value, where)
   return manifests
