@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from 'node:fs'
-import { basename } from 'node:path'
+import { basename, relative, sep } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { messageOf } from '../client/errors.js'
 import type { Operator } from '../controller/operator.js'
@@ -45,8 +45,12 @@ export async function defaultExportOf(name: string, onSource?: (path: string) =>
   })
 }
 
+/** An image holds a copy of the current folder, so a file keeps its path under that. */
 export function runArgumentsOf(name: string): readonly string[] {
-  return bundledNamed(name)?.runArguments ?? [basename(name)]
+  const bundled = bundledNamed(name)
+  if (bundled) return bundled.runArguments
+  const steps = relative('.', name).split(sep)
+  return [steps[0] === '..' ? basename(name) : steps.join('/')]
 }
 
 export function bundledNamed(name: string): BundledOperator | undefined {

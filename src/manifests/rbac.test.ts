@@ -34,7 +34,8 @@ test('a bare controller may read its kind, write its status and Events, and hold
 
 test.each([
   [{ reads: [Secret] }, ['secrets: get list watch']],
-  [{ watches: [watch(Node, () => [])] }, ['nodes: get list watch']],
+  [{ watches: [watch(Node, () => [])] }, ['nodes: list watch']],
+  [{ parent: { kind: Node, ref: () => 'a' } }, ['nodes: list watch']],
   [{ patches: [Service], deletes: [Pod] }, ['pods: delete', 'services: patch']],
   [{ cleanup: () => {} }, ['sites: get list patch watch']],
   [{ owns: [Deployment] }, ['deployments: create delete get list patch watch', 'sites/finalizers: update']],

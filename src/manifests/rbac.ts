@@ -56,7 +56,8 @@ function grantsOf(controller: Controller, confined: readonly string[] | undefine
   const when = (needed: unknown): Kind[] => (needed ? [root] : [])
   const eventNamespaces = root.namespaced ? scopeOf(root) : ['default']
   return [
-    ...grant([root, ...reads, ...watches.map(({ kind }) => kind), ...(parent ? [parent.kind] : [])], reading),
+    ...grant([root, ...reads], reading),
+    ...grant([...watches.map(({ kind }) => kind), ...(parent ? [parent.kind] : [])], ['list', 'watch']),
     ...grant(when(condition), ['patch'], 'status'),
     ...grant(when(cleanup || tracksChildrenOnOwner(controller)), ['patch']),
     // An owner reference that blocks deletion needs this where OwnerReferencesPermissionEnforcement is on.

@@ -94,7 +94,7 @@ test("the Deployment passes restricted Pod Security, and its command line runs o
   // Flags that come later win. These move only the addresses, since the ports may be taken on this machine.
   const freePorts = ['--metrics-bind-address=127.0.0.1:0', '--health-probe-bind-address=127.0.0.1:0']
   const { output } = spawnTrimtab([...container.args, ...freePorts], {
-    cwd: `${root}test/kit`,
+    cwd: root,
     env: { ...env, ...inPod, HOME: mounted, KUBECONFIG: '' },
   })
 
