@@ -3,7 +3,7 @@ import { mkdirSync, renameSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { connect } from 'trimtab/client'
-import { ConfigMap } from 'trimtab/kinds'
+import { ConfigMap, kind } from 'trimtab/kinds'
 import { eventually } from 'trimtab/testing'
 import { expect, test } from 'vitest'
 import { spawnTrimtab } from '../support/cli.js'
@@ -64,6 +64,15 @@ test('runs a file under its role, reloads it on any save, and leaves nothing aft
   await untilText('two')
   writeFileSync(join(cwd, 'new/part.ts'), "export const text = 'three'")
   await untilText('three')
+
+  const Note = kind('dev.example.com/v1', 'Note')
+  await client.patch(Note, 'a', { metadata: { annotations: { 'cluster.x-k8s.io/managed-by': '' } } })
+  await eventually(async () => expect((await client.get(ConfigMap, 'a')).metadata.ownerReferences).toBeUndefined())
+  await client.delete(Note, 'a')
+  await until('Note default/a: gone')
+  await client.apply(Note, 'sentinel', { spec: { mood: 'slow' } })
+  await until('Note default/sentinel')
+  expect(output.stdout.match(/(?<=ConfigMap default\/a: )\w+/g).at(-1)).toBe('ready')
 
   client.close()
   child.kill('SIGTERM')

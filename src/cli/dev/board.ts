@@ -29,6 +29,8 @@ export class Board {
   readonly #whole = new Set<string>()
   readonly #statusless = new Set<string>()
   #expected: readonly KubeObject[] = []
+  /** A child that was retained or handed over stays on the board when its owner goes. */
+  #shown = new Set<string>()
   #frame: NodeJS.Timeout | undefined
 
   constructor(client: Client, onRows: (rows: readonly Row[]) => void) {
@@ -75,7 +77,8 @@ export class Board {
     const subjects = new Set(all.filter(isSubject).map(({ metadata }) => metadata.uid))
     for (const object of all.sort((a, b) => (titleOf(a) < titleOf(b) ? -1 : 1))) {
       const owner = subjects.has(ownerOf(object) ?? '') ? ownerOf(object) : undefined
-      if (owner || isSubject(object)) children.set(owner, [...(children.get(owner) ?? []), object])
+      if (owner || isSubject(object) || this.#shown.has(object.metadata.uid))
+        children.set(owner, [...(children.get(owner) ?? []), object])
     }
     const rowsUnder = (owner: string | undefined, indent: string): Row[] =>
       (children.get(owner) ?? []).flatMap((object, index, { length }) => {
@@ -92,7 +95,9 @@ export class Board {
           ...rowsUnder(uid, indent + below),
         ]
       })
-    this.#onRows(rowsUnder(undefined, ''))
+    const rows = rowsUnder(undefined, '')
+    this.#shown = new Set(rows.map(({ uid }) => uid))
+    this.#onRows(rows)
   }
 
   close(): void {

@@ -49,13 +49,14 @@ export class Screen {
     this.#rows = rows
     this.#draw()
     if (this.#live) return
+    // First, so that the last word on an object that was made again is not "gone".
+    const present = new Set(rows.map(({ uid }) => uid))
+    for (const { uid, title } of before.values()) if (!present.has(uid)) this.say(`${title}: gone`)
     // An owner's state follows from its children's, so it is told after theirs.
     for (const row of rows.toSorted((a, b) => Number(a.hasChildren) - Number(b.hasChildren))) {
       const earlier = before.get(row.uid)
-      before.delete(row.uid)
       if (!earlier || lineOf(earlier) !== lineOf(row)) this.say(lineOf(row))
     }
-    for (const { title } of before.values()) this.say(`${title}: gone`)
   }
 
   /** Leaves the last tree standing. Later lines go below it. */
