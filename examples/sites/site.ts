@@ -20,7 +20,10 @@ export function deploymentSpec({ metadata, spec }: Site, config: ConfigMap): Dep
 
 const folder = (): string => process.env.SITE_INVENTORY ?? join(tmpdir(), 'site-inventory')
 
-/** A system outside the cluster: here a folder with a file for each site. */
+/**
+ * A system outside the cluster: here a folder with a file for each site. `--dry-run` does not stop these writes, since
+ * operator.ts does not check its context's `dryRun`. With a real system, it must.
+ */
 export const inventory = {
   async upsert(uid: string, { signal }: { signal: AbortSignal }): Promise<{ id: string }> {
     const id = `site-${uid}`
