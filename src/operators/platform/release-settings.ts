@@ -101,7 +101,7 @@ const drift = z.object({
     .optional(),
 })
 
-export const kubeConfig = z.object({ secretRef: z.object({ name: objectName, key: dataKey.optional() }) })
+const kubeConfig = z.object({ secretRef: z.object({ name: objectName, key: dataKey.optional() }) })
 
 /** What a Module and a Platform's component have in common. No field has a default, so that layers can be merged. */
 export const releaseSettings = {
