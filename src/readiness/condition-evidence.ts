@@ -4,18 +4,21 @@ import { notObserved } from './verdict.js'
 import { namesWork, type Tone, toneOfCode, toneOfMessage, toneOfType } from './vocabulary.js'
 
 /** Types that state the goal of the whole object. */
-const goals = /^(ready|available|healthy|synced|reconciled|reconcilesuccess|succeeded|completed?|accepted|programmed)$/i
+const goals =
+  /^(ready|available|healthy|synced|reconciled|reconcilesuccess|succeeded|completed?|done|accepted|programmed)$/i
 
 /** Types that speak against the whole object. */
 const alarms = /^(reconcil[a-z]+|has)?(degraded|invalid(spec)?|errors?|failed|failure|fallback)$/i
 const halts = /^(reconcil[a-z]+)?(paused|suspended|stopped|hibernat[a-z]+|deleting|terminating)$/i
-const changes = /(progressing|reconciling|updating|upgrading|rollingout|rollingupdate)$/i
+const changes = /(progressing|reconciling|updating|upgrading|rollingout|rollingupdate|scaling(up|down)|resizing)$/i
 
 /** A controller sets these to False when it has looked and refused. */
 const decisions = /(Accepted|Admitted|Valid|Validated|ResolvedRefs)$|^Succeeded$/
 
 const firstSteps = /^(Launched|Scheduled|Started|Submitted)$/
-const advice = /Warnings?$/
+const preliminaries = /^(Pending|Queued|Creating|Provisioning|Initiali[sz]ing|Installing|Starting)$/
+const arrivals = /^(Running|Provisioned|Installed|Deployed)$/
+const advice = /Warnings?$|(Upgrade|Update|NewVersion)s?Available$/
 
 /** Beside `Ready=True`, only these matter: the rest describe extras, such as backups. */
 export function isAboutTheWhole({ type }: Reading): boolean {
@@ -23,7 +26,10 @@ export function isAboutTheWhole({ type }: Reading): boolean {
 }
 
 export function conditionEvidence(conditions: readonly Reading[], { kind, generation }: Subject): Evidence[] {
+  const met = conditions.filter(({ type, holds }) => holds && (goals.test(type) || arrivals.test(type)))
   return conditions.flatMap((condition): Evidence | [] => {
+    // Some controllers only ever add conditions, so `Creating` stays True beside a later `Running`.
+    if (preliminaries.test(condition.type) && met.some(({ since }) => since > condition.since)) return []
     // A generation of zero is Go's way to say that none was set.
     if (condition.generation && condition.generation < generation) {
       return goals.test(condition.type) ? { ...notObserved, weight: 'busy' } : []
@@ -43,6 +49,7 @@ function whenMet({ type, reason, message }: Reading, kind: string): Weight {
   // `Complete` may mean only that it is over, and `Running` only that the controller is at work.
   if (/^(Completed?|Finished)$/.test(type) && toneOfCode(reason) === 'broken') return 'broken'
   if (type === 'Running' && (runsToCompletion(kind) || (reason === type && /reconcil/i.test(message)))) return 'busy'
+  if (type === 'Created' && runsToCompletion(kind)) return 'begun'
   return goals.test(type) ? 'achieved' : 'partly'
 }
 
@@ -88,7 +95,8 @@ function whenNotRaised(condition: Reading, polarity: Tone | undefined): Weight |
   if (holds === false && toneOfCode(reason) === 'broken') return 'broken'
   const cause = causeOf(condition)
   if (polarity === 'busy') return holds === undefined && cause === 'waiting' ? 'busy' : undefined
-  if (firstSteps.test(type)) return 'unmet'
+  // `Started` goes back to False when the work is done.
+  if (firstSteps.test(type)) return type === 'Started' ? 'unclear' : 'unmet'
   return holds === undefined || (cause && cause !== 'off') ? 'unclear' : undefined
 }
 

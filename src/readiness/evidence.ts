@@ -10,6 +10,7 @@ const ranking = [
   ['unwell', 'failed'],
   ['unmet', 'progressing'], // a goal, or a part of one, is not reached
   ['achieved', 'ready'], // the goal of the whole is reached
+  ['complaint', 'failed'], // an error that may be old, or about an extra
   ['unclear', 'progressing'], // such as a phase in unknown words
   ['partly', 'ready'], // a part is fine
   ['begun', 'progressing'], // only a first step is reported
@@ -27,6 +28,7 @@ export interface Subject {
   readonly kind: string
   /** Zero if it has none. */
   readonly generation: number
+  readonly spec: unknown
 }
 
 /** For these, `Running` is on the way. For any other kind it is the goal. */

@@ -52,6 +52,10 @@ test.each([
   ['failed', 'Failure=False; Failure=True'],
   ['suspended', 'Ready=True; Synced=False/ReconcilePaused'],
   ['suspended', 'ReconciliationPaused=True'],
+  ['ready', 'Done=True; Started=False'],
+  ['ready', 'Reconciled=True; UpgradeAvailable=False'],
+  ['progressing', 'Ready=True; ScalingUp=True'],
+  ['failed', 'Ready=False/RollbackSucceeded'],
 ])('%s: %s', (state, text) => {
   expect(judge({ conditions: conditions(text) }).state).toBe(state)
 })
@@ -97,6 +101,40 @@ test.each([
   ['failed', { message: 'unable to reach the registry' }],
   ['suspended', { state: 'paused' }],
   ['terminating', { phase: 'Deleting' }],
+  ['ready', { phase: 'InService' }],
+  ['ready', { phase: 'Running', lastError: 'long ago', backupReady: false }],
+  ['ready', { ready: true, lastError: 'long ago' }],
+  ['ready', { ready: '3/3', error: 'none' }],
+  ['ready', { phase: 'Running', currentVersion: 'v1.2.3', targetVersion: '1.2' }],
+  ['ready', { conditions: [{ type: 'Database', status: 'Ready' }, { type: 'Failed' }] }],
+  [
+    'ready',
+    {
+      conditions: [
+        { type: 'Creating', status: 'True', lastTransitionTime: '2026-01-01T00:00:00Z' },
+        { type: 'Running', status: 'True', lastTransitionTime: '2026-01-02T00:00:00Z' },
+      ],
+    },
+  ],
+  ['progressing', { volume: { state: 'Unbound' } }],
+  ['progressing', { application: { state: 'SUBMITTED' } }],
+  ['progressing', { ready: '1/3' }],
+  ['progressing', { readyNodes: 1, nodes: 3 }],
+  ['progressing', { deployment: { readyReplicas: 0, replicas: 2 } }],
+  ['progressing', { id: 'a', provisioned: false }],
+  ['progressing', { phase: 'Running', reconciledGeneration: 1 }],
+  ['progressing', { phase: 'Running', currentVersion: '1.2', targetVersion: '1.3' }],
+  ['progressing', { conditions: { ready: { status: 'False' } } }],
+  ['progressing', { conditions: [{ name: 'Ready', status: 'False' }] }],
+  ['failed', { condition: { type: 'Ready', status: 'False', reason: 'CreateFailed' } }],
+  ['failed', { conditions: [{ type: 'Database', status: 'Error' }] }],
+  ['failed', { conditions: [{ type: 'Failed', message: 'no disk' }] }],
+  ['failed', { conditions: [ready], storage: { health: 'HEALTH_ERR' } }],
+  ['failed', { provisioning_state: 'createfailed' }],
+  ['failed', { phase: 'ROLLBACK_COMPLETE' }],
+  ['failed', { id: 'a', failed: true }],
+  ['failed', { syncError: 'denied' }],
+  ['failed', { reason: 'ReconcileFailed', message: 'see the log' }],
 ])('%s: %j', (state, status) => {
   expect(judge(status).state).toBe(state)
 })
@@ -116,6 +154,7 @@ test.each([
 test('Running is not the goal of a kind that runs to completion', () => {
   expect(judge({ phase: 'Running' }, {}, 'Backup').state).toBe('progressing')
   expect(judge({ conditions: conditions('Running=True') }, {}, 'TrainingJob').state).toBe('progressing')
+  expect(judge({ conditions: conditions('Created=True') }, {}, 'TrainingJob').state).toBe('progressing')
 })
 
 test('the verdict quotes the evidence that decided it', () => {

@@ -1,9 +1,11 @@
 import { fieldAt, isRecord } from '../kinds/object.js'
 import { conditionEvidence, isAboutTheWhole } from './condition-evidence.js'
-import { citing, type Reading, readConditions } from './conditions.js'
+import { conditionsIn } from './condition-forms.js'
+import { citing, type Reading } from './conditions.js'
 import { type Evidence, type Subject, weigh } from './evidence.js'
-import { fieldEvidence, isMainPhase, messageEvidence, type Part, partsOf } from './field-evidence.js'
-import { listAt, numberAt, textAt } from './fields.js'
+import { fieldEvidence, healthOf, isMainPhase, messageEvidence, type Part, partsOf } from './field-evidence.js'
+import { numberAt, textAt } from './fields.js'
+import { lagEvidence } from './lag-evidence.js'
 import { replicaEvidence } from './replica-evidence.js'
 import { notObserved, type Verdict } from './verdict.js'
 
@@ -13,7 +15,8 @@ export function byConventions(object: unknown): Verdict | undefined {
   const fields = typeof status === 'string' ? { phase: status } : status
   if (!isRecord(fields)) return undefined
   const conditions = conditionsIn(fields)
-  const subject = { kind: textAt(object, 'kind'), generation: numberAt(object, 'metadata', 'generation') ?? 0 }
+  const generation = numberAt(object, 'metadata', 'generation') ?? 0
+  const subject = { kind: textAt(object, 'kind'), generation, spec: fieldAt(object, 'spec') }
   return (
     byStandardConditions(conditions, subject) ??
     weigh([...gather({ path: 'status', fields }, conditions, subject), ...replicaEvidence(object)]) ??
@@ -39,24 +42,27 @@ function gather(status: Part, conditions: readonly Reading[], subject: Subject):
     conditions.find(({ type }) => /^ready$/i.test(type)) ??
     conditions.find(({ type, holds }) => holds && /^(Succeeded|Complete)$/.test(type))
   const phases = Object.entries(status.fields).filter(([field, value]) => isMainPhase(field, value))
+  const health = healthOf(status).flatMap((part) => fieldEvidence(part, subject))
   if (summary?.holds) {
     // Some controllers only ever add conditions. What they raised before they became ready is over.
     const standing = conditions.filter((each) => isAboutTheWhole(each) && !(each.holds && each.since < summary.since))
     const fields = { ...Object.fromEntries(phases), message: status.fields.message }
-    return [...conditionEvidence([summary, ...standing], subject), ...fieldEvidence({ ...status, fields }, subject)]
+    return [
+      ...conditionEvidence([summary, ...standing], subject),
+      ...fieldEvidence({ ...status, fields }, subject),
+      ...health,
+    ]
   }
   const details = summary || phases.length > 0 ? [] : partsOf(status)
   return [
     ...conditionEvidence(summary ? [summary, ...conditions] : conditions, subject),
     ...fieldEvidence(status, subject),
+    ...lagEvidence(status, subject),
+    ...health,
     ...details.flatMap((part) => [
       ...conditionEvidence(conditionsIn(part.fields), subject),
       ...fieldEvidence(part, subject),
+      ...lagEvidence(part, { ...subject, spec: undefined }),
     ]),
   ]
-}
-
-/** Where a type is repeated, the list is a log and the last entry stands. */
-function conditionsIn(fields: unknown): readonly Reading[] {
-  return [...new Map(readConditions(listAt(fields, 'conditions')).map((each) => [each.type, each])).values()]
 }

@@ -12,28 +12,33 @@ export type Tone =
   | 'good'
 
 const lexicon: Readonly<Record<Tone, string>> = {
-  broken: `abort aborted bad broken canceled cancelled cannot corrupt corrupted crash crashed crashing crashloop
-    critical dead declined denied err error errored errors evicted exceeded exception exhausted expired fail failed
-    failing failure failures fatal fault faulted forbidden illegal incompatible incorrect invalid killed malformed
-    misconfiguration misconfigured panic refused rejected revoked stalled stuck terminal timeout unable unauthenticated
-    unauthorized unrecoverable unsatisfiable unsuccessful unsupported violation wrong`,
-  unwell: `backoff conflict conflicted conflicts damaged degraded disconnected down duplicate fallback impaired
-    inaccessible insufficient lost mismatch noncompliant offline orphan orphaned problem unexpected unexpectedly
-    unhealthy unreachable unresolved unschedulable unstable warn warning`,
+  broken: `abandoned abort aborted bad broken canceled cancelled cannot corrupt corrupted crash crashed crashing
+    crashloop critical dead declined denied err erred erroneous error errored errors evicted exceeded exception
+    exhausted expired fail failed failing failure failures fatal fault faulted faulty forbidden illegal incompatible
+    incorrect interrupted invalid killed malformed misconfiguration misconfigured nok panic refused rejected revoked
+    stalled stuck terminal timeout unable unauthenticated unauthorized unprocessable unrecognised unrecognized
+    unrecoverable unsatisfiable unsuccessful unsupported violation wrong`,
+  unwell: `backoff conflict conflicted conflicts damaged degraded disconnected disrupted down duplicate fallback
+    impaired inaccessible inconsistent inoperable insufficient lost mismatch noncompliant offline orphan orphaned
+    problem problems unexpected unexpectedly unhealthy unreachable unresolved unresponsive unschedulable unstable warn
+    warning`,
   absent: 'missing',
   waiting: 'await awaiting pending queued wait waiting yet',
-  busy: `applying bootstrapping building configuring creating deploying initialising initializing inprogress installing
-    issuing migrating preparing processing progress progressing provisioning reconciling recovering resizing restarting
-    restoring retrying rolling scaling starting syncing updating upgrading`,
+  busy: `applying bootstrapping building configuring creating deploying finalising finalizing initialising
+    initializing inprogress installing issuing migrating preparing processing progress progressing provisioning
+    rebalancing reconciling reconfiguring recovering reinstalling resizing restarting restoring resuming retrying
+    rolling scaling starting syncing updating upgrading`,
   unmet: 'incomplete outdated partial partially unavailable unready unsynced',
   paused: 'halted hibernated hibernating hibernation paused stopped suspended',
   leaving: 'deleting destroying terminating uninstalling',
   off: 'disabled skipped',
-  good: `accepted activated active admitted alive applied approved attached authenticated available bootstrapped bound
-    complete completed compliant configured connected created deployed done enforced established finished generated
-    healthy initialized installed issued latest live normal ok online operational passed processed programmed promoted
-    provisioned published reachable ready reconciled released resolved running served serving stable succeed succeeded
-    success successful successfully synced synchronised synchronized updated uptodate valid validated verified`,
+  good: `accepted activated active admitted alive allocated applied approved assigned attached authenticated available
+    bootstrapped bound built complete completed compliant configured connected consistent converged created deployed
+    done enforced established finished fulfilled functional generated good healthy imported initialised initialized
+    installed issued latest live loaded mounted normal ok online operational passed passing processed programmed
+    promoted provisioned published reachable ready reconciled released resolved restored running satisfied served
+    serving stable steady succeed succeeded success successful successfully synced synchronised synchronized updated
+    upgraded uptodate valid validated verified`,
 }
 
 /** What these mean after a negation. Any other good word, negated, has merely not happened yet. */
@@ -51,7 +56,8 @@ const idioms: readonly (readonly [RegExp, string])[] = [
   [/\bout of (sync|date)\b/g, 'outdated'],
   [/\btimed ?out\b/g, 'timeout'],
   [/\bback off\b/g, 'backoff'],
-  [/\b(limit|quota) reached\b/g, 'exceeded'],
+  [/\b(limit|quota) reached\b|\bout of (quota|memory|capacity)\b/g, 'exceeded'],
+  [/\brolled ?back\b|\broll ?back (completed?|succeeded)\b/g, 'aborted'],
   [/\balready (exists|in use)\b/g, 'conflict'],
   [/\b(scal(e|ed|ing)|shut(ting)?) down\b|\bfailing over\b/g, 'inprogress'],
   [/\b(could|can) (not|t)\b|\bcouldn ?t\b/g, 'cannot'],
@@ -77,10 +83,16 @@ export function wordsOf(text: string): readonly string[] {
   return idioms.reduce((result, [idiom, word]) => result.replace(idiom, word), words.join(' ').toLowerCase()).split(' ')
 }
 
+/** A word that is not listed may be made of one that is: `unbound`, `notready`, `createfailed`. */
+function toneOfWord(word: string): Tone | undefined {
+  const [, stem = ''] = /^(?:un|not)(.+)/.exec(word) ?? []
+  return tones.get(word) ?? (tones.get(stem) === 'good' ? 'unmet' : /fail(ed|ure)$/.test(word) ? 'broken' : undefined)
+}
+
 /** Word by word. A negation reaches two words, as in `NoPodsReady`. */
 function tonesOf(text: string): readonly (Tone | undefined)[] {
   return wordsOf(text).map((word, position, words) => {
-    const tone = tones.get(word)
+    const tone = toneOfWord(word)
     if (!words.slice(Math.max(0, position - 2), position).some((each) => negations.has(each))) return tone
     if (negatedTones.has(word)) return negatedTones.get(word)
     if (tone === 'good') return 'unmet'
