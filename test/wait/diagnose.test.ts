@@ -109,7 +109,7 @@ test('Pods refused by a quota or by admission', async () => {
   await untilDiagnosed(web, [
     { code: 'QuotaExceeded', outlook: 'likely', message: 'ResourceQuota none refuses new Pods' },
   ])
-  await untilDiagnosed(db, [{ code: 'QuotaExceeded', outlook: 'open' }])
+  await untilDiagnosed(db, [{ code: 'QuotaExceeded', outlook: 'likely' }])
   await untilDiagnosed(host, [
     { code: 'PodsRefused', message: expect.stringMatching(/^new Pods are refused: violates/) },
   ])
