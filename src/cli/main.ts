@@ -1,9 +1,8 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from 'commander'
-import { ConfigError, ConnectionError, messageOf } from '../client/errors.js'
+import { ConfigError, ConnectionError, InputError, messageOf } from '../client/errors.js'
 import { printable } from '../manager/logger.js'
 import { SchemaError } from '../manifests/schema-error.js'
-import { InputError } from '../wait/input-error.js'
 import { addChartCommand } from './chart.js'
 import { addDevCommand } from './dev.js'
 import { exitCodes, UsageError } from './exit.js'

@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander'
-import { type ManifestOptions, type ManifestPart, manifestParts, manifestsOf } from '../manifests/manifests.js'
+import type { ManifestOptions } from '../manifests/manifests.js'
+import { type ManifestPart, manifestParts } from '../manifests/parts.js'
 import { commaSeparated, namespaceName } from './flags.js'
 import { loadOperator, runArgumentsOf } from './load-operator.js'
 
@@ -15,14 +16,15 @@ export function addManifestsCommand(program: Command): void {
     .option('--webhook-url <url>', 'where the API server reaches the webhooks (default: by way of a Service)')
     .option('--only <parts>', `some of ${manifestParts.join(', ')}`, parts)
     .action(async (name: string, flags: ManifestOptions) => {
-      const { stringify } = await import('yaml')
+      const [{ manifestsOf }, { toYaml }] = await Promise.all([
+        import('../manifests/manifests.js'),
+        import('../client/yaml/write.js'),
+      ])
       const manifests = manifestsOf(await loadOperator(name, {}, 'declare'), {
         ...flags,
         runArguments: runArgumentsOf(name),
       })
-      // kubectl reads YAML 1.1, in which a bare `on` or `no` is a boolean.
-      const options = { version: '1.1', aliasDuplicateObjects: false, lineWidth: 0 } as const
-      process.stdout.write(manifests.map((manifest) => stringify(manifest, options)).join('---\n'))
+      process.stdout.write(manifests.map((manifest) => toYaml(manifest)).join('---\n'))
     })
 }
 

@@ -46,6 +46,11 @@ export class ConfigError extends Error {
   override readonly name = 'ConfigError'
 }
 
+/** What the user supplied cannot be used. The message says where and why, and never quotes a value from a file. */
+export class InputError extends Error {
+  override readonly name = 'InputError'
+}
+
 export function hasCode(error: unknown, ...codes: readonly number[]): error is ApiError {
   return error instanceof ApiError && codes.includes(error.code)
 }

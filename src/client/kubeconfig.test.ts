@@ -23,8 +23,14 @@ test.each([
 
 test('a syntax error gives the line but not its text', async () => {
   const error = await parseUntrustedKubeconfig('users:\n- user:\n    token: "hunter2\n  x: [').catch((thrown) => thrown)
-  expect(error.message).toMatch(/not valid YAML: .* on line \d/)
+  expect(error.message).toMatch(/^The kubeconfig:\d: /)
   expect(error.message).not.toContain('hunter2')
+})
+
+test('aliases that expand without bound are refused', async () => {
+  const levels = Array.from({ length: 40 }, (_, level) => `a${level + 1}: &a${level + 1} [*a${level}, *a${level}]`)
+  const text = ['a0: &a0 x', ...levels, 'current-context: *a40'].join('\n')
+  await expect(parseUntrustedKubeconfig(text)).rejects.toThrow('the aliases expand past the limit')
 })
 
 test('a connection survives being written as a kubeconfig', async () => {

@@ -52,17 +52,17 @@ async function readKubeconfig(path: string): Promise<KubeconfigFile> {
   } catch (cause) {
     throw new ConfigError(`Cannot read kubeconfig ${path}: ${messageOf(cause)}`, { cause })
   }
-  const encoding = bytes[0] === 0xff ? 'utf-16le' : bytes[0] === 0xfe ? 'utf-16be' : 'utf-8'
-  return { content: await parse(new TextDecoder(encoding).decode(bytes), path), directory: dirname(resolve(path)) }
+  return { content: await parse(bytes, path), directory: dirname(resolve(path)) }
 }
 
-async function parse(text: string, name: string): Promise<unknown> {
-  const { parseAllDocuments } = await import('yaml')
-  const [document] = parseAllDocuments(text, { uniqueKeys: false, merge: true })
-  const [error] = document?.errors ?? []
-  // The parser's own message quotes the line, which may hold a credential.
-  if (error) throw new ConfigError(`${name} is not valid YAML: ${error.code} on line ${error.linePos?.[0].line}`)
-  const content: unknown = document?.toJS() ?? {}
+async function parse(input: string | Uint8Array, name: string): Promise<unknown> {
+  const { parseYamlDocuments } = await import('./yaml/documents.js')
+  let content: unknown
+  try {
+    content = parseYamlDocuments(input, name)[0] ?? {}
+  } catch (cause) {
+    throw new ConfigError(messageOf(cause), { cause })
+  }
   if (!isRecord(content)) throw new ConfigError(`${name} is not a kubeconfig: it holds no mapping`)
   return content
 }

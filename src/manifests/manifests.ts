@@ -1,14 +1,12 @@
 import type { Operator } from '../controller/operator.js'
 import type { Manifest } from '../kinds/object.js'
 import { deploymentOf } from './deployment.js'
+import { type ManifestPart, manifestParts } from './parts.js'
 import { handOverPolicyOf } from './policies.js'
 import { rbacOf } from './rbac.js'
 import { webhookGrantsOf } from './webhook-rbac.js'
 import { webhookSite } from './webhook-site.js'
 import { servedCrdOf, type WebhookManifestOptions, webhookObjectsOf } from './webhooks.js'
-
-export const manifestParts = ['namespace', 'crds', 'rbac', 'policies', 'deployment', 'webhooks'] as const
-export type ManifestPart = (typeof manifestParts)[number]
 
 export interface ManifestOptions extends WebhookManifestOptions {
   /** Default: the one that the operator declares. */

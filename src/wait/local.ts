@@ -1,8 +1,8 @@
+import { InputError } from '../client/errors.js'
 import { groupOf } from '../kinds/kind.js'
 import { fieldAt, type Manifest } from '../kinds/object.js'
 import { assess, promisesStatus } from '../readiness/index.js'
 import type { StatusOptions } from './check.js'
-import { InputError } from './input-error.js'
 import { outcomeOf, type Report, referenceTo, statusFrom } from './report.js'
 import { planOf, type Targets } from './select/targets.js'
 

@@ -3,7 +3,8 @@ import { Role, RoleBinding } from 'trimtab/kinds'
 import { eventually } from 'trimtab/testing'
 import { InputError, statusOf, waitFor } from 'trimtab/wait'
 import { expect, onTestFinished, test } from 'vitest'
-import { loadCatalog } from '../../src/wait/view/catalog.js'
+import { discoverAll } from '../../src/client/aggregated-discovery.js'
+import { Catalog } from '../../src/wait/view/catalog.js'
 import { client, cluster, unique } from '../support/cluster.js'
 import { faultProxy } from '../support/proxy.js'
 import { customKind, readyCondition, setStatus, waiting } from './harness.js'
@@ -143,7 +144,7 @@ test('an object that may not be read is an error, and a search says which kinds 
 
 test('finds the same kinds on a server without aggregated discovery', async () => {
   const plain = { discovery: client.discovery, request: ({ path }) => client.request({ path }) }
-  const [old, current] = await Promise.all([loadCatalog(plain), loadCatalog(client)])
+  const [old, current] = (await Promise.all([discoverAll(plain), discoverAll(client)])).map((all) => new Catalog(all))
   for (const name of ['deploy', 'po', 'hpa', 'crd'])
     expect(old.named(name)).toEqual({ ...current.named(name), verbs: expect.arrayContaining(['watch']) })
   expect(old.named('hpa').apiVersion).toBe('autoscaling/v2')

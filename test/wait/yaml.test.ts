@@ -1,4 +1,4 @@
-import { parseManifests } from 'trimtab/wait'
+import { parseManifests, toYaml } from 'trimtab/wait'
 import { expect, test } from 'vitest'
 import { cluster } from '../support/cluster.js'
 
@@ -30,4 +30,13 @@ test('YAML is read as kubectl reads it', async () => {
   const byBody = (objects) => objects.map(({ metadata: _, ...rest }, index) => [bodies[index], rest])
   expect(theirs).toHaveLength(bodies.length)
   expect(byBody(parseManifests(text.trimEnd(), 'f'))).toEqual(byBody(theirs))
+})
+
+test('kubectl reads written YAML back as it was', async () => {
+  const awkward = ['', ' a', 'a ', 'a: b', 'a #b', '- a', '---', '*a', 'a\n', 'a\n\n', ' a\nb', '\ta\nb', 'a\n---\nb']
+  const texts = [...scalars, ...awkward, 'a\r\nb', 'a\u0085b', 'a\u2028b', '\ufeffa', '\u001b', 'é😀']
+  const spec = { texts, keys: Object.fromEntries(texts.map((text) => [text, 1])), others: [1.5, 1e-7, true, null, {}] }
+  const text = toYaml({ apiVersion: 'a.io/v1', kind: 'A', metadata: { name: 'a' }, spec, absent: undefined })
+  const printed = await cluster.kubectl(['label', '--local', '-f', '-', 'a=b', '-o', 'json'], text)
+  expect(JSON.parse(printed).spec).toEqual(spec)
 })

@@ -1,8 +1,8 @@
+import { InputError } from '../../client/errors.js'
+import { documentsIn } from '../../client/yaml/documents.js'
+import { checkObjects } from '../../client/yaml/limits.js'
 import * as builtIn from '../../kinds/built-in.js'
 import { fieldAt, isRecord, type Manifest } from '../../kinds/object.js'
-import { InputError } from '../input-error.js'
-import { documentsIn } from './documents.js'
-import { checkObjects } from './limits.js'
 
 export interface ParseOptions {
   /** Accept an object without `metadata.name`, and give it its `generateName` or an empty name. */

@@ -2,10 +2,10 @@ import { createReadStream } from 'node:fs'
 import { readdir, stat } from 'node:fs/promises'
 import { join } from 'node:path'
 import { getSystemErrorMap } from 'node:util'
+import { InputError } from '../../client/errors.js'
+import { parseYaml } from '../../client/yaml/documents.js'
+import { checkBytes, checkObjects } from '../../client/yaml/limits.js'
 import { fieldAt, type Manifest } from '../../kinds/object.js'
-import { InputError } from '../input-error.js'
-import { parseYaml } from './documents.js'
-import { checkBytes, checkObjects } from './limits.js'
 import { type ParseOptions, parseManifests } from './manifests.js'
 
 export interface ReadOptions extends ParseOptions {

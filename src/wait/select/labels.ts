@@ -1,6 +1,5 @@
-import { messageOf } from '../../client/errors.js'
+import { InputError, messageOf } from '../../client/errors.js'
 import { formatLabels, type LabelRequirement, type LabelSelector } from '../../kinds/selector.js'
-import { InputError } from '../input-error.js'
 
 /** Reads a selector as kubectl's `-l` takes it: `a=b,c!=d,e,!f,g in (h,i)`. */
 export function parseLabels(text: string): LabelSelector {

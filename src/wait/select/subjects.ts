@@ -1,7 +1,6 @@
 import type { DiscoveredKind } from '../../client/discovery.js'
-import { ApiError, hasCode, messageOf } from '../../client/errors.js'
+import { ApiError, hasCode, InputError, messageOf } from '../../client/errors.js'
 import { type KubeObject, keyOf } from '../../kinds/object.js'
-import { InputError } from '../input-error.js'
 import { idOf, type Reference, referenceTo } from '../report.js'
 import type { LiveView } from '../view/live-view.js'
 import type { Sighting } from '../view/source.js'

@@ -1,5 +1,4 @@
-import type { APIGroup } from 'kubernetes-types/meta/v1.js'
-import type { Client } from '../../client/client.js'
+import type { GroupVersion } from '../../client/aggregated-discovery.js'
 import type { DiscoveredKind } from '../../client/discovery.js'
 import { groupOf } from '../../kinds/kind.js'
 
@@ -39,68 +38,4 @@ export class Catalog {
     }
     return [...kinds.values()]
   }
-}
-
-interface GroupVersion {
-  readonly apiVersion: string
-  readonly kinds: readonly DiscoveredKind[] | undefined
-}
-
-interface AggregatedResource {
-  readonly resource: string
-  readonly singularResource?: string
-  readonly responseKind?: { readonly kind: string }
-  readonly scope: string
-  readonly shortNames?: readonly string[]
-  readonly verbs?: readonly string[]
-  readonly subresources?: readonly { readonly subresource: string }[]
-}
-
-interface Answer {
-  readonly items?: readonly {
-    readonly metadata: { readonly name?: string }
-    readonly versions?: readonly {
-      readonly version: string
-      readonly freshness?: string
-      readonly resources?: readonly AggregatedResource[]
-    }[]
-  }[]
-  /** From servers without aggregated discovery: `/apis` gives groups, and `/api` versions. */
-  readonly groups?: readonly APIGroup[]
-  readonly versions?: readonly string[]
-}
-
-const aggregated = (version: string): string =>
-  `application/json;g=apidiscovery.k8s.io;v=${version};as=APIGroupDiscoveryList`
-const accept = [aggregated('v2'), aggregated('v2beta1'), 'application/json'].join()
-
-/** Two requests, or on a server before 1.27 one more for each group and version. */
-export async function loadCatalog(client: Pick<Client, 'request' | 'discovery'>): Promise<Catalog> {
-  const versionsAt = async (path: string): Promise<GroupVersion[]> => {
-    const { items, groups = [], versions = [] } = await client.request<Answer>({ path, accept })
-    if (items) return items.flatMap(versionsOf)
-    const apiVersions = [...versions, ...groups.flatMap((group) => group.versions.map((each) => each.groupVersion))]
-    return Promise.all(
-      apiVersions.map(async (apiVersion) => ({
-        apiVersion,
-        kinds: await client.discovery.kindsIn(apiVersion).catch(() => undefined),
-      })),
-    )
-  }
-  return new Catalog((await Promise.all(['/api', '/apis'].map(versionsAt))).flat())
-}
-
-function versionsOf({ metadata, versions = [] }: NonNullable<Answer['items']>[number]): GroupVersion[] {
-  const group = metadata.name ?? ''
-  return versions.map(({ version, freshness, resources = [] }) => {
-    const apiVersion = group ? `${group}/${version}` : version
-    const kinds = resources.flatMap(({ responseKind, ...resource }): DiscoveredKind[] => {
-      const { resource: plural, singularResource, scope, shortNames = [], verbs = [], subresources = [] } = resource
-      if (!responseKind?.kind) return []
-      const names = { kind: responseKind.kind, plural, singular: singularResource ?? '', shortNames }
-      const parts = subresources.map(({ subresource }) => subresource)
-      return [{ apiVersion, group, version, ...names, namespaced: scope === 'Namespaced', verbs, subresources: parts }]
-    })
-    return { apiVersion, kinds: freshness === 'Stale' ? undefined : kinds }
-  })
 }

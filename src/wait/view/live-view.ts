@@ -1,4 +1,5 @@
 import { Cache } from '../../cache/cache.js'
+import { discoverAll } from '../../client/aggregated-discovery.js'
 import type { Client } from '../../client/client.js'
 import type { DiscoveredKind } from '../../client/discovery.js'
 import { hasCode } from '../../client/errors.js'
@@ -8,7 +9,7 @@ import type { KubeObject } from '../../kinds/object.js'
 import { type Selection, selectionId } from '../../kinds/selector.js'
 import { promisesStatus } from '../../readiness/index.js'
 import type { Reference } from '../report.js'
-import { type Catalog, loadCatalog } from './catalog.js'
+import { Catalog } from './catalog.js'
 import { Polled, pollMs } from './polled.js'
 import { loading, type Sighting, Source } from './source.js'
 
@@ -38,7 +39,7 @@ export class LiveView {
     this.client = client.with({ signal: options.signal })
     this.#options = options
     this.#cache = new Cache(this.client, { report: this.warn, backoff: { firstMs: 200, maxMs: pollMs } })
-    this.#catalog = new Polled(() => loadCatalog(this.client), this.#onChange)
+    this.#catalog = new Polled(async () => new Catalog(await discoverAll(this.client)), this.#onChange)
   }
 
   /** Whether the API server has ever answered. */

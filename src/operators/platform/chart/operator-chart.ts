@@ -1,8 +1,8 @@
 import { manifestsOf, type Operator } from '../../../index.js'
 import { fieldAt, type Manifest } from '../../../kinds/index.js'
+import { toYaml } from '../../../wait/index.js'
 import { operatorVersion } from '../operator-version.js'
 import type { Files } from '../records/config-map-files.js'
-import { toYaml } from '../to-yaml.js'
 import { blocks, catalogTemplate, valuesFile } from './templates.js'
 
 /** Stands for the release's namespace while the manifests are made. */
@@ -12,8 +12,8 @@ const slot = (name: keyof typeof blocks): string => `slot_${name}`
 /** The operator's Helm chart, made from the same declarations as `trimtab manifests`. */
 export async function operatorChart(operator: Operator): Promise<Files> {
   const options = { namespace, image: slot('image'), runArguments: [operator.name] }
-  const template = async (manifests: readonly object[]): Promise<string> =>
-    templateOf((await Promise.all(manifests.map((each) => toYaml(each)))).join('---\n'), operator)
+  const template = (manifests: readonly object[]): string =>
+    templateOf(manifests.map((each) => toYaml(each)).join('---\n'), operator)
   const part = (only: 'crds' | 'rbac' | 'policies' | 'deployment'): Manifest[] =>
     manifestsOf(operator, { ...options, only: [only] })
   const chart = {
@@ -25,13 +25,13 @@ export async function operatorChart(operator: Operator): Promise<Files> {
     kubeVersion: '>=1.31.0-0',
   }
   const files = {
-    'Chart.yaml': await toYaml(chart),
+    'Chart.yaml': toYaml(chart),
     'values.yaml': valuesFile(JSON.stringify(containerOf(part('deployment')[0]).resources)),
     // Helm never upgrades what is in crds/. Here they are upgraded, and the annotation keeps them on uninstall.
-    'templates/crds.yaml': await template(part('crds').map(kept)),
-    'templates/rbac.yaml': await template(part('rbac')),
-    'templates/policies.yaml': await template(part('policies')),
-    'templates/deployment.yaml': await template(part('deployment').map(withSlots)),
+    'templates/crds.yaml': template(part('crds').map(kept)),
+    'templates/rbac.yaml': template(part('rbac')),
+    'templates/policies.yaml': template(part('policies')),
+    'templates/deployment.yaml': template(part('deployment').map(withSlots)),
     'templates/catalog.yaml': catalogTemplate(operator.name),
   }
   return new Map(Object.entries(files).map(([path, text]) => [path, Buffer.from(text)]))

@@ -1,10 +1,10 @@
 import { gzipSync } from 'node:zlib'
+import { toYaml } from '../../../wait/index.js'
 import { outcomeOf } from '../blocked.js'
 import { type References, valuesLayers } from '../module/values.js'
 import type { Module } from '../module-kind.js'
 import { componentOf } from '../platform/resolve.js'
 import { hidden, withSecretsReplaced } from '../secret-values.js'
-import { toYaml } from '../to-yaml.js'
 import { type Files, maxConfigMapBytes } from './config-map-files.js'
 
 const file = 'effective-config.yaml'
@@ -20,6 +20,6 @@ export async function effectiveConfig(modules: readonly Module[], references: Re
     )
     components.push([componentOf(module), { ...settings, ...values }])
   }
-  const text = Buffer.from(await toYaml({ components: Object.fromEntries(components) }, { sorted: true }))
+  const text = Buffer.from(toYaml({ components: Object.fromEntries(components) }, { sorted: true }))
   return new Map([text.length + file.length > maxConfigMapBytes ? [`${file}.gz`, gzipSync(text)] : [file, text]])
 }

@@ -1,5 +1,5 @@
 import { type LoadOptions, loadAll, YAMLException } from 'js-yaml'
-import { InputError } from '../input-error.js'
+import { InputError } from '../errors.js'
 import { decode } from './decode.js'
 import { Expander } from './expand.js'
 import { checkObjects, limits, tooDeep } from './limits.js'

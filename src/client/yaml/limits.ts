@@ -1,4 +1,4 @@
-import { InputError } from '../input-error.js'
+import { InputError } from '../errors.js'
 
 /** Each holds for all the input of one call. */
 export const limits = {

@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer'
-import { InputError } from '../input-error.js'
+import { InputError } from '../errors.js'
 import { checkBytes } from './limits.js'
 
 /** The text of a file however it was saved, with `\n` for line ends and no byte order marks. */

@@ -17,7 +17,7 @@ function spellings(list: string): string[] {
 }
 
 /** What kubectl makes of an unquoted scalar: YAML 1.1, except that dates and base-60 numbers stay text. */
-function plainScalar(text: string): unknown {
+export function plainScalar(text: string): unknown {
   if (words.has(text)) return words.get(text)
   if (text === '<<') return `${mergeMark}${merges++}`
   if (!/^[-+.\d]/.test(text)) return text

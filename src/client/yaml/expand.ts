@@ -1,5 +1,5 @@
 import { isRecord } from '../../kinds/object.js'
-import { InputError } from '../input-error.js'
+import { InputError } from '../errors.js'
 import { limits, nodeWeight, tooDeep } from './limits.js'
 import { mergeMark } from './scalars.js'
 
