@@ -5,6 +5,7 @@ import { ConnectionError, InputError } from '../client/errors.js'
 import { onAbort, pause } from '../client/waiting.js'
 import { type Duration, toMilliseconds } from '../controller/duration.js'
 import type { Rule } from '../readiness/index.js'
+import { defaultGraceMs } from './patience.js'
 import { outcomeOf, type Report } from './report.js'
 import { checkAddresses, planOf, type Targets } from './select/targets.js'
 import { type Look, Survey } from './survey.js'
@@ -58,7 +59,7 @@ async function check(client: Client, targets: Targets, options: WaitOptions, onc
   const { namespace = client.namespace, allNamespaces = false } = targets
   checkAddresses(plan, namespace)
   const timeoutMs = toMilliseconds(options.timeout ?? '10m')
-  const graceMs = toMilliseconds(options.grace ?? '15s')
+  const graceMs = toMilliseconds(options.grace ?? defaultGraceMs)
   const forDeletion = options.for === 'delete'
 
   const ended = new AbortController()

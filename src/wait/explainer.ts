@@ -3,7 +3,7 @@ import { diagnose } from './diagnosis/diagnose.js'
 import type { ClusterReader } from './diagnosis/reader.js'
 import { Patience } from './patience.js'
 import { relatedTo } from './related.js'
-import { idOf, type ObjectStatus, referenceTo, statusFrom } from './report.js'
+import { idOf, type ObjectStatus, referenceTo, statusFrom, versionOf } from './report.js'
 import type { Subject } from './select/subjects.js'
 import type { Verdicts } from './verdicts.js'
 import type { LiveView } from './view/live-view.js'
@@ -74,8 +74,4 @@ export class Explainer {
     const decided = new Patience(0).decide(object, judged.value, explanation.diagnoses ?? [], circumstances)
     return [{ ...statusFrom(reference, decided), ...explanation }]
   }
-}
-
-function versionOf({ metadata }: KubeObject): string {
-  return `${metadata.uid}/${metadata.generation}`
 }

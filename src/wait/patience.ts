@@ -16,6 +16,9 @@ interface Trouble {
   lastSeen: number
 }
 
+/** How long a state that often heals may last before it is a failure. */
+export const defaultGraceMs = 15_000
+
 /** A container without a readiness probe is ready between its crashes, so a recovery must last this long to count. */
 const longestSettlingMs = 5000
 

@@ -37,6 +37,11 @@ export function idOf({ apiVersion, kind, namespace, name }: Reference): string {
   return `${groupOf(apiVersion)}/${kind}/${namespace}/${name}`
 }
 
+/** Equal for as long as an object's spec is. */
+export function versionOf({ metadata }: KubeObject): string {
+  return `${metadata.uid}/${metadata.generation}`
+}
+
 export function statusFrom(reference: Reference, { state, reason, message }: Verdict): ObjectStatus {
   const { apiVersion, kind, namespace, name } = reference
   return { apiVersion, kind, namespace, name, state, reason, message }

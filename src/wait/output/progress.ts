@@ -1,6 +1,6 @@
 import { printable } from '../../manager/logger.js'
 import { idOf, type ObjectStatus, type Report } from '../report.js'
-import { renderTree } from './tree.js'
+import { renderTree, type TreeOptions } from './tree.js'
 import { explanationOf, formatElapsed, stateOf, summaryOf, tally, titleOf } from './wording.js'
 
 /** Shows a wait as it goes. */
@@ -93,15 +93,18 @@ async function liveTree(stream: NodeJS.WriteStream): Promise<Progress> {
   }
 }
 
-/** What does not fit the screen cannot be redrawn, so ready objects give way, and then the least troubled. */
 export function frameOf(report: Report, width: number, height: number, colour: boolean): string[] {
   const footer = `Waiting for ${formatElapsed(report.elapsedMs)}: ${tally(report)}`
-  const room = Math.max(height - 2, 2)
-  const whole = report.objects.length <= room ? renderTree(report.objects, { colour, width }) : undefined
-  if (whole && whole.length <= room) return [...whole, footer]
-  const unready = withoutReady(report.objects).sort((a, b) => troubleOf(b) - troubleOf(a))
-  const lines = renderTree(unready.slice(0, room + 1), { colour, width })
-  return [...(lines.length > room ? [...lines.slice(0, room - 1), '  and more'] : lines), footer]
+  return [...treeWithin(report.objects, Math.max(height - 2, 2), { colour, width }), footer]
+}
+
+/** What does not fit the screen cannot be redrawn, so ready objects give way, and then the least troubled. */
+export function treeWithin(objects: readonly ObjectStatus[], room: number, options: TreeOptions): string[] {
+  const whole = objects.length <= room ? renderTree(objects, options) : undefined
+  if (whole && whole.length <= room) return whole
+  const unready = withoutReady(objects).sort((a, b) => troubleOf(b) - troubleOf(a))
+  const lines = renderTree(unready.slice(0, room + 1), options)
+  return lines.length > room ? [...lines.slice(0, room - 1), '  and more'] : lines
 }
 
 function withoutReady(objects: readonly ObjectStatus[]): ObjectStatus[] {

@@ -21,7 +21,7 @@ export function podsOf({ pods: [first, ...more], restarts }: Diagnosis): string 
 }
 
 /** Such as `3 ready, 1 failed, 2 pending`. */
-export function tally({ objects }: Report): string {
+export function tally({ objects }: Pick<Report, 'objects'>): string {
   const counts = new Map(['ready', 'deleted', 'failed', 'pending'].map((word) => [word, 0]))
   for (const each of objects) {
     const word = counts.has(stateOf(each)) ? stateOf(each) : 'pending'
