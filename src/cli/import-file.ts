@@ -1,8 +1,10 @@
 import { realpathSync } from 'node:fs'
 import { createRequire, register } from 'node:module'
 import { dirname } from 'node:path'
+import { fileURLToPath } from 'node:url'
 import { MessageChannel, type MessagePort, receiveMessageOnPort } from 'node:worker_threads'
 import { createJiti } from 'jiti'
+import { framesOf } from '../manager/logger.js'
 import { type HookData, isAuthors } from './import-hooks.js'
 
 const ownRequire = createRequire(import.meta.url)
@@ -49,6 +51,16 @@ export async function importDefault(
   } finally {
     for (const source of [...cached(), ...drain(imported)]) note(source)
   }
+}
+
+/** The innermost line of the author's own files on an error's stack, as `PATH:LINE`. */
+export function placeOf(error: unknown): string | undefined {
+  for (const frame of framesOf(error instanceof Error && error.stack)) {
+    const [, file, line] = /[ (]((?:file:\/\/)?\/.+):(\d+):\d+\)?$/.exec(frame) ?? []
+    const path = file?.startsWith('file:') ? fileURLToPath(file) : file
+    if (path && isAuthors(path)) return `${path}:${line}`
+  }
+  return undefined
 }
 
 function registerHooks(entryPoints: HookData['entryPoints']): MessagePort {

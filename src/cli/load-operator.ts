@@ -35,13 +35,14 @@ export async function loadOperatorFile(name: string, onSource?: (path: string) =
 /** Imports a user's .ts or .js file. */
 export async function defaultExportOf(name: string, onSource?: (path: string) => void): Promise<unknown> {
   if (!existsSync(name)) throw new UsageError(`${name} does not exist`)
-  const { importDefault } = await import('./import-file.js')
+  const { importDefault, placeOf } = await import('./import-file.js')
   const entryPoints = Object.entries(ownPackage.exports).map(([entry, file]) => [
     `trimtab${entry.slice(1)}`,
     fileURLToPath(new URL(file, packageFile)),
   ])
   return importDefault(name, Object.fromEntries(entryPoints), onSource).catch((cause: unknown) => {
-    throw new UsageError(`Cannot load ${name}: ${messageOf(cause)}`, { cause })
+    const place = placeOf(cause)
+    throw new UsageError(`Cannot load ${name}: ${messageOf(cause)}${place ? `\n  at ${place}` : ''}`, { cause })
   })
 }
 

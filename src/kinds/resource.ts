@@ -127,6 +127,8 @@ export function resource(apiVersion: string, name: string, options: ResourceOpti
     throw new TypeError(`${name}: storageVersion ${options.storageVersion} is not one of its versions`)
   }
   const versions = Object.fromEntries(others.map((each) => [each, kind(`${described.group}/${each}`, name, options)]))
+  if (!Array.isArray(options.conditions))
+    throw new TypeError(`${name}: conditions must be a list, such as ['Deployed']`)
   options.conditions.forEach((type, position) => {
     if (!/^[A-Z][A-Za-z0-9]*$/.test(type)) throw new TypeError(`${name}: write condition "${type}" in PascalCase`)
     if (derivedConditions.includes(type))

@@ -41,3 +41,14 @@ test.for(['ts', 'js'])('a .%s file gets the running copy of Trimtab', async (ext
   writeFileSync(join(inside, name), source)
   await expectSameCopy(join(inside, name))
 })
+
+test.for(['ts', 'js'])('a .%s file that throws is named with its line', async (extension) => {
+  const folder = folderWith({
+    ...esm,
+    [`operator.${extension}`]: `import './my kinds.${extension}'`,
+    [`my kinds.${extension}`]: "import { resource } from 'trimtab'\n\nresource('example.com/v1', 'Site', {})",
+  })
+  const { code, stderr } = await trimtab(['manifests', join(folder, `operator.${extension}`)])
+  expect(stderr).toContain(`conditions must be a list, such as ['Deployed']\n  at ${folder}/my kinds.${extension}:3\n`)
+  expect(code).toBe(2)
+})
