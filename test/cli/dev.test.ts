@@ -3,7 +3,7 @@ import { mkdirSync, renameSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { connect } from 'trimtab/client'
-import { ConfigMap, kind } from 'trimtab/kinds'
+import { ConfigMap, CustomResourceDefinition, kind } from 'trimtab/kinds'
 import { eventually } from 'trimtab/testing'
 import { expect, test } from 'vitest'
 import { spawnTrimtab } from '../support/cli.js'
@@ -14,11 +14,15 @@ const project = {
   'lib/word.js': "export const word = 'one'",
   'lib/text.ts': "import { word } from './word.js'\nexport const text: string = word",
   'operator.ts': `
-    import { controller, operator, ready, resource, stalled, waiting } from 'trimtab'
+    import { controller, converting, operator, ready, resource, stalled, waiting } from 'trimtab'
     import { ConfigMap, Secret } from 'trimtab/kinds'
     import { z } from 'zod'
     import { text } from './lib/text.js'
-    const Note = resource('dev.example.com/v1', 'Note', { spec: z.object({ mood: z.string() }), conditions: ['Written'] })
+    const spec = z.object({ mood: z.string() })
+    const Note = resource('dev.example.com/v1', 'Note', { spec, conditions: ['Written'] })
+    const Memo = resource('dev.example.com/v1', 'Memo', { spec, conditions: [], versions: { v1beta1: { spec } }, scope: text === 'refused' ? 'Cluster' : 'Namespaced' })
+    const same = ({ spec }) => ({ spec })
+    const webhooks = [converting(Memo, { v1beta1: { toMain: same, fromMain: same } })]
     export default operator('notes', [controller(Note, {
       condition: 'Written',
       owns: [ConfigMap],
@@ -29,10 +33,16 @@ const project = {
         await apply(ConfigMap, metadata.name, { data: { text, secrets } })
         return ready()
       },
-    })])`,
+    })], { webhooks, resources: [Note, Memo] })`,
 }
 const note = (mood) =>
   JSON.stringify({ apiVersion: 'dev.example.com/v1', kind: 'Note', metadata: { name: 'a' }, spec: { mood } })
+const pod = JSON.stringify({
+  apiVersion: 'v1',
+  kind: 'Pod',
+  metadata: { name: 'b' },
+  spec: { containers: [{ name: 'main', image: 'UPPER:case' }] },
+})
 
 function dev(args, input, cwd = folderWith(project)) {
   const temporary = folderWith()
@@ -51,9 +61,14 @@ test('runs a file under its role, reloads it on any save, and leaves nothing aft
     eventually(async () => expect((await client.get(ConfigMap, 'a')).data).toEqual({ text, secrets: '403' }))
   await untilText('one')
 
+  const generation = async () =>
+    (await client.get(CustomResourceDefinition, 'memos.dev.example.com')).metadata.generation
+  const before = await generation()
   writeFileSync(join(cwd, 'lib/word.js~'), "export const word = 'two'")
   renameSync(join(cwd, 'lib/word.js~'), join(cwd, 'lib/word.js'))
   await untilText('two')
+  // The conversion goes from one port to the next, and never by way of a Service that does not exist.
+  expect((await generation()) - before).toBeLessThanOrEqual(1)
 
   mkdirSync(join(cwd, 'new'))
   writeFileSync(join(cwd, 'new/part.ts'), 'export const text = = 3')
@@ -63,6 +78,12 @@ test('runs a file under its role, reloads it on any save, and leaves nothing aft
   await client.delete(ConfigMap, 'a')
   await untilText('two')
   writeFileSync(join(cwd, 'new/part.ts'), "export const text = 'three'")
+  await untilText('three')
+
+  // This one loads, but the API server refuses its CRD.
+  writeFileSync(join(cwd, 'new/part.ts'), "export const text = 'refused'")
+  await until('field is immutable')
+  await client.delete(ConfigMap, 'a')
   await untilText('three')
 
   const Note = kind('dev.example.com/v1', 'Note')
@@ -81,11 +102,12 @@ test('runs a file under its role, reloads it on any save, and leaves nothing aft
 })
 
 test.for([
-  ['bad', [], 1, 'Failed:\n  Note default/a: Written: no \\u001b[2J good'],
-  ['slow', ['--timeout=1s'], 3, 'Not ready after 1 s:\n  Note default/a'],
-  [7, [], 2, 'standard input:1: Note a is refused'],
-])('--once with a mood of %s exits with the verdict', async ([mood, flags, code, text]) => {
-  const { exited, temporary } = dev(['operator.ts', '--once', '-f', '-', ...flags], note(mood))
+  ['a stall', note('bad'), [], 1, 'Failed:\n  Note default/a: Written: no \\u001b[2J good'],
+  ['a broken Pod', pod, [], 1, 'Pod default/b: InvalidImage: '],
+  ['a long wait', note('slow'), ['--timeout=1s'], 3, 'Not ready after 1 s:\n  Note default/a'],
+  ['an invalid object', note(7), [], 2, 'standard input:1: Note a is refused'],
+])('--once exits with the verdict on %s', async ([, input, flags, code, text]) => {
+  const { exited, temporary } = dev(['operator.ts', '--once', '-f', '-', ...flags], input)
   const result = await exited
   expect(result.stdout + result.stderr).toContain(text)
   expect(result.code).toBe(code)

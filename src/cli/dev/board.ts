@@ -1,41 +1,45 @@
 import { Cache } from '../../cache/cache.js'
 import type { Informer } from '../../cache/informer.js'
 import type { Client } from '../../client/client.js'
+import { pause } from '../../client/waiting.js'
 import type { Operator } from '../../controller/operator.js'
 import { type Kind, kindId } from '../../kinds/kind.js'
 import { type KubeObject, keyOf } from '../../kinds/object.js'
 import { assess } from '../../readiness/assess.js'
-import type { Verdict } from '../../readiness/verdict.js'
-
-export interface Row extends Verdict {
-  readonly uid: string
-  readonly title: string
-  /** The lines of the tree that lead to it. */
-  readonly branches: string
-  readonly hasChildren: boolean
-}
+import { verdict } from '../../readiness/verdict.js'
+import { type Diagnosis, diagnose, type ObjectStatus, readerOf } from '../../wait/index.js'
+import { titleOf } from '../../wait/output/wording.js'
+import { defaultGraceMs, Patience } from '../../wait/patience.js'
+import { referenceTo, statusFrom, versionOf } from '../../wait/report.js'
 
 const frameMs = 50
-const titleOf = ({ kind, metadata }: KubeObject): string => `${kind} ${keyOf(metadata)}`
+/** Pods are not watched: those of a workload that is behind are read this often. */
+const diagnosisMs = 1000
+const absent = verdict('progressing', 'NotFound', 'does not exist')
 const ownerOf = ({ metadata }: KubeObject): string | undefined =>
   metadata.labels?.['trimtab.dev/owner-uid'] ?? metadata.ownerReferences?.[0]?.uid
 
-/** Watches the applied objects, the operator's resources and their children, and lays them out by owner. */
+/** Watches the applied objects, the operator's resources and their children, and judges them as `trimtab wait` does. */
 export class Board {
   readonly #cache: Cache
-  readonly #onRows: (rows: readonly Row[]) => void
+  readonly #onTree: (tree: readonly ObjectStatus[]) => void
   readonly #informers = new Map<string, Informer>()
   /** Kinds of which every object is shown. */
   readonly #whole = new Set<string>()
   readonly #statusless = new Set<string>()
+  readonly #patience = new Patience(defaultGraceMs)
+  readonly #closed = new AbortController()
   #expected: readonly KubeObject[] = []
   /** A child that was retained or handed over stays on the board when its owner goes. */
   #shown = new Set<string>()
+  #unready: readonly KubeObject[] = []
+  #diagnoses = new Map<string, readonly Diagnosis[]>()
   #frame: NodeJS.Timeout | undefined
 
-  constructor(client: Client, onRows: (rows: readonly Row[]) => void) {
+  constructor(client: Client, onTree: (tree: readonly ObjectStatus[]) => void) {
     this.#cache = new Cache(client, { report: () => {} })
-    this.#onRows = onRows
+    this.#onTree = onTree
+    void this.#keepDiagnosing()
   }
 
   get expectsNothing(): boolean {
@@ -59,54 +63,71 @@ export class Board {
   }
 
   /** The expected objects that are not ready. */
-  behind(): { readonly text: string; readonly failed: boolean }[] {
-    return this.#expected.flatMap((expected) => {
-      const live = this.#informers.get(kindId(expected))?.store.get(keyOf(expected.metadata))
-      const { state, reason, message } = live ? this.#judge(live) : { state: 'absent', reason: 'NotFound', message: '' }
-      return state === 'ready' ? [] : { text: `${titleOf(expected)}: ${message || reason}`, failed: state === 'failed' }
-    })
+  behind(): ObjectStatus[] {
+    return this.#expected
+      .map((expected) => {
+        const live = this.#informers.get(kindId(expected))?.store.get(keyOf(expected.metadata))
+        return live ? this.#judge(live) : statusFrom(referenceTo(expected), absent)
+      })
+      .filter(({ state }) => state !== 'ready')
   }
 
   flush(): void {
     clearTimeout(this.#frame)
     this.#frame = undefined
     const all = [...this.#informers.values()].flatMap(({ store }) => store.list())
-    const children = new Map<string | undefined, KubeObject[]>()
     const expected = new Set(this.#expected.map(({ metadata }) => metadata.uid))
     const isSubject = (each: KubeObject): boolean => this.#whole.has(kindId(each)) || expected.has(each.metadata.uid)
     const subjects = new Set(all.filter(isSubject).map(({ metadata }) => metadata.uid))
-    for (const object of all.sort((a, b) => (titleOf(a) < titleOf(b) ? -1 : 1))) {
+    const owned = new Map<string | undefined, KubeObject[]>()
+    for (const object of all) {
       const owner = subjects.has(ownerOf(object) ?? '') ? ownerOf(object) : undefined
       if (owner || isSubject(object) || this.#shown.has(object.metadata.uid))
-        children.set(owner, [...(children.get(owner) ?? []), object])
+        owned.set(owner, [...(owned.get(owner) ?? []), object])
     }
-    const rowsUnder = (owner: string | undefined, indent: string): Row[] =>
-      (children.get(owner) ?? []).flatMap((object, index, { length }) => {
-        const { uid } = object.metadata
-        const [branch, below] = !owner ? ['', ''] : index === length - 1 ? ['└─ ', '   '] : ['├─ ', '│  ']
-        return [
-          {
-            ...this.#judge(object),
-            uid,
-            title: titleOf(object),
-            branches: indent + branch,
-            hasChildren: children.has(uid),
-          },
-          ...rowsUnder(uid, indent + below),
-        ]
-      })
-    const rows = rowsUnder(undefined, '')
-    this.#shown = new Set(rows.map(({ uid }) => uid))
-    this.#onRows(rows)
+    this.#shown = new Set([...owned.values()].flat().map(({ metadata }) => metadata.uid))
+    const unready: KubeObject[] = []
+    const treeUnder = (owner: string | undefined): ObjectStatus[] =>
+      (owned.get(owner) ?? [])
+        .map((object) => {
+          const status = this.#judge(object)
+          if (status.state === 'progressing' || status.state === 'failed') unready.push(object)
+          return { ...status, children: treeUnder(object.metadata.uid) }
+        })
+        .sort((a, b) => (titleOf(a) < titleOf(b) ? -1 : 1))
+    this.#onTree(treeUnder(undefined))
+    this.#unready = unready
+    this.#patience.forget(performance.now())
   }
 
   close(): void {
+    this.#closed.abort()
     clearTimeout(this.#frame)
     this.#cache.close()
   }
 
-  #judge(object: KubeObject): Verdict {
-    return assess(object, { reportsStatus: !this.#statusless.has(kindId(object)) })
+  #judge(object: KubeObject): ObjectStatus {
+    const own = assess(object, { reportsStatus: !this.#statusless.has(kindId(object)) })
+    const diagnoses = own.state === 'ready' ? [] : (this.#diagnoses.get(versionOf(object)) ?? [])
+    const circumstances = { now: performance.now(), outOfTouch: false, isExpected: () => false }
+    return {
+      ...statusFrom(referenceTo(object), this.#patience.decide(object, own, diagnoses, circumstances)),
+      diagnoses,
+    }
+  }
+
+  /** Each round also judges anew, since a grace runs out without any event. */
+  async #keepDiagnosing(): Promise<void> {
+    const { signal } = this.#closed
+    const reader = readerOf(this.#cache.client)
+    while (!signal.aborted) {
+      if (this.#unready.length > 0) {
+        const found = this.#unready.map(async (each) => [versionOf(each), await diagnose(each, reader)] as const)
+        this.#diagnoses = new Map(await Promise.all(found))
+        if (!signal.aborted) this.flush()
+      }
+      await pause(diagnosisMs, signal)
+    }
   }
 
   #watch(kind: Kind): void {

@@ -15,8 +15,11 @@ const thingsToTry: DevSetUp['thingsToTry'] = [
 
 export const platformHook: DevHook = {
   exampleFiles: [inExample('platform.yaml')],
-  setUp: ({ cluster, flags, example }) => ({
-    flags: { catalog: flags.catalog ?? inExample('catalog'), helm: flags.helm ?? cluster.address.binaries.helm },
-    thingsToTry: example ? thingsToTry : thingsToTry.slice(0, 1),
-  }),
+  setUp({ cluster, flags, example, say }) {
+    if (!example && !flags.catalog) say('chart.path means a chart of the bundled example. --catalog names your own.')
+    return {
+      flags: { catalog: flags.catalog ?? inExample('catalog'), helm: flags.helm ?? cluster.address.binaries.helm },
+      thingsToTry: example ? thingsToTry : thingsToTry.slice(0, 1),
+    }
+  },
 }

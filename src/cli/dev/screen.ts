@@ -1,23 +1,16 @@
 import { Console } from 'node:console'
 import { Writable } from 'node:stream'
-import { styleText } from 'node:util'
 import { createLogUpdate } from 'log-update'
 import { printable } from '../../manager/logger.js'
-import type { Row } from './board.js'
-
-const marks = {
-  ready: ['✔', 'green'],
-  progressing: ['…', 'yellow'],
-  failed: ['✖', 'red'],
-  suspended: ['‖', 'gray'],
-  terminating: ['↓', 'gray'],
-} as const
+import { treeWithin, wantsColour } from '../../wait/output/progress.js'
+import { tally, titleOf } from '../../wait/output/wording.js'
+import { idOf, type ObjectStatus } from '../../wait/report.js'
 
 /** On a terminal, lines scroll above a live tree. Elsewhere each change is a line. */
 export class Screen {
   readonly #stream: NodeJS.WriteStream
   readonly #live: ReturnType<typeof createLogUpdate> | undefined
-  #rows: readonly Row[] = []
+  #tree: readonly ObjectStatus[] = []
   #closed = false
 
   constructor(stream: NodeJS.WriteStream) {
@@ -43,20 +36,22 @@ export class Screen {
     this.#draw()
   }
 
-  show(rows: readonly Row[]): void {
+  show(tree: readonly ObjectStatus[]): void {
     if (this.#closed) return
-    const before = new Map(this.#rows.map((row) => [row.uid, row]))
-    this.#rows = rows
-    this.#draw()
-    if (this.#live) return
-    // First, so that the last word on an object that was made again is not "gone".
-    const present = new Set(rows.map(({ uid }) => uid))
-    for (const { uid, title } of before.values()) if (!present.has(uid)) this.say(`${title}: gone`)
-    // An owner's state follows from its children's, so it is told after theirs.
-    for (const row of rows.toSorted((a, b) => Number(a.hasChildren) - Number(b.hasChildren))) {
-      const earlier = before.get(row.uid)
-      if (!earlier || lineOf(earlier) !== lineOf(row)) this.say(lineOf(row))
+    const before = new Map(childrenFirst(this.#tree).map((each) => [idOf(each), each]))
+    this.#tree = tree
+    const news: string[] = []
+    for (const object of childrenFirst(tree)) {
+      const earlier = before.get(idOf(object))
+      before.delete(idOf(object))
+      // The tree cuts long lines so that it holds still, and a failure is worth reading to its end.
+      if (this.#live && !isFirstCause(object)) continue
+      const said = earlier && (!this.#live || isFirstCause(earlier)) ? linesOf(earlier) : []
+      news.push(...linesOf(object).filter((line) => !said.includes(line)))
     }
+    if (!this.#live) news.push(...[...before.values()].map((each) => `${titleOf(each)}: gone`))
+    if (news.length > 0) this.say(news.join('\n'))
+    else this.#draw()
   }
 
   /** Leaves the last tree standing. Later lines go below it. */
@@ -67,27 +62,28 @@ export class Screen {
 
   #draw(): void {
     if (!this.#live || this.#closed) return
-    const width = this.#rows.reduce((most, { branches, title }) => Math.max(most, branches.length + title.length), 0)
-    const paint: typeof styleText = (colour, text) => (process.env.NO_COLOR ? text : styleText(colour, text))
-    const lines = this.#rows.map((row) => {
-      const { branches, title, state } = row
-      const [mark, colour] = marks[state]
-      const name = printable(title).padEnd(width - branches.length)
-      // A failure is worth wrapping. Anything else keeps to its line, so that the tree holds still.
-      const room = state === 'failed' ? 1000 : Math.max(0, (this.#stream.columns || 80) - width - 18)
-      return `${branches}${paint(colour, mark)} ${name}  ${paint(colour, state.padEnd(11))}  ${paint('gray', printable(detailOf(row)).slice(0, room))}`
-    })
-    if (lines.length > 0) this.#live(`\n${lines.join('\n')}`)
-    else this.#live.clear()
+    if (this.#tree.length === 0) return void this.#live.clear()
+    const room = Math.max((this.#stream.rows || 24) - 3, 2)
+    const lines = treeWithin(this.#tree, room, { colour: wantsColour(this.#stream), width: this.#stream.columns || 80 })
+    this.#live(['', ...lines, tally({ objects: childrenFirst(this.#tree) })].join('\n'))
   }
 }
 
-function detailOf({ state, message }: Row): string {
-  return state === 'ready' ? '' : message.replaceAll('\n', ' ')
+/** An owner's state follows from its children's, so it is told after theirs. */
+function childrenFirst(tree: readonly ObjectStatus[]): ObjectStatus[] {
+  return tree.flatMap((object) => [...childrenFirst(object.children ?? []), object])
 }
 
-/** The progress of an owner only repeats that of its children. */
-function lineOf(row: Row): string {
-  const detail = row.hasChildren && row.state === 'progressing' ? '' : detailOf(row)
-  return [row.title, row.state, detail].filter(Boolean).join(': ')
+function isFirstCause({ state, children = [] }: ObjectStatus): boolean {
+  return state === 'failed' && !children.some((child) => child.state === 'failed')
+}
+
+function linesOf(object: ObjectStatus): string[] {
+  const { state, message, diagnoses = [], children = [] } = object
+  // The progress of an owner only repeats that of its children.
+  const repeats = state === 'progressing' && children.some((child) => child.state !== 'ready')
+  return [
+    [state, state === 'ready' || repeats ? '' : message],
+    ...diagnoses.map(({ code, message, hint }) => [code, `${message}. ${hint}`]),
+  ].map((parts) => printable([titleOf(object), ...parts].filter(Boolean).join(': ')))
 }

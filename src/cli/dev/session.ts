@@ -3,8 +3,10 @@ import { pause, untilAborted } from '../../client/waiting.js'
 import type { Operator } from '../../controller/operator.js'
 import type { Manifest } from '../../kinds/object.js'
 import { createLogger, type LogLevel } from '../../manager/logger.js'
+import type { RunningOperator } from '../../manager/run.js'
 import { type ClusterOptions, type LocalCluster, startCluster } from '../../testing/cluster.js'
 import { readManifests } from '../../wait/files/read.js'
+import { titleOf } from '../../wait/output/wording.js'
 import type { OperatorFlags } from '../bundled-operators.js'
 import { exitCodes } from '../exit.js'
 import { bundledNamed, loadOperator } from '../load-operator.js'
@@ -82,11 +84,12 @@ async function work(name: string, session: Session): Promise<number> {
       log.error(`Nobody caught this: ${messageOf(error)}`, { stack: error?.stack }),
     )
   }
-  const board = new Board(cluster.client, (rows) => screen.show(rows))
+  const board = new Board(cluster.client, (tree) => screen.show(tree))
   onStop(() => board.close())
-  const start = (operator: Operator): ReturnType<LocalCluster['run']> => {
+  const start = async (operator: Operator): Promise<RunningOperator> => {
+    const started = await cluster.run(operator, { namespace, asAdmin, log, gracePeriod: '1s' })
     board.follow(operator, hook?.shows)
-    return cluster.run(operator, { namespace, asAdmin, log, gracePeriod: '1s' })
+    return started
   }
   let running = await start(bundled ? await loadOperator(name, { ...flags, ...setUp?.flags }, 'run') : declared)
   onStop(() => running.stop())
@@ -99,11 +102,17 @@ async function work(name: string, session: Session): Promise<number> {
   // The example is meant to be watched first. With files of their own, users need the cluster at once.
   if (example) await verdict()
   if (reloader) {
+    let lastGood = declared
     onStop(
       reloader.watch(say, async (operator) => {
-        await cluster.install(operator, { namespace })
         await running.stop()
-        running = await start(operator)
+        try {
+          running = await start(operator)
+          lastGood = operator
+        } catch (error) {
+          running = await start(lastGood)
+          throw error
+        }
       }),
     )
   }
@@ -141,9 +150,11 @@ async function report(
   for (;;) {
     signal.throwIfAborted()
     const behind = board.behind()
-    const problems = board.expectsNothing ? operatorProblems() : behind.map(({ text }) => text)
+    const problems = board.expectsNothing
+      ? operatorProblems()
+      : behind.map((each) => `${titleOf(each)}: ${each.message || each.reason}`)
     const now = performance.now()
-    if (!behind.some(({ failed }) => failed)) soundAt = now
+    if (!behind.some(({ state }) => state === 'failed')) soundAt = now
     const conclude = (headline: string, code: number): number => {
       board.flush()
       if (flags.once) screen.close()
