@@ -39,6 +39,8 @@ test('elsewhere, each change, diagnosis and removal is one line', () => {
   expect(written()).toBe('Part web: progressing: 0 of 1\nPart owner: progressing\n')
   screen.show(owner(status('web', 'progressing', { message: '0 of\n1', diagnoses })))
   expect(written()).toBe('Part web: CrashLoop: it exits. Read the log.\n')
+  screen.show(owner(status('web', 'failed', { reason: 'CrashLoop', message: 'it exits', diagnoses })))
+  expect(written()).toBe('Part web: failed\n')
   screen.show(owner())
   expect(written()).toBe('Part owner: progressing: waits\nPart web: gone\n')
 })

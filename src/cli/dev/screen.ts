@@ -79,9 +79,11 @@ function isFirstCause({ state, children = [] }: ObjectStatus): boolean {
 }
 
 function linesOf(object: ObjectStatus): string[] {
-  const { state, message, diagnoses = [], children = [] } = object
-  // The progress of an owner only repeats that of its children.
-  const repeats = state === 'progressing' && children.some((child) => child.state !== 'ready')
+  const { state, reason, message, diagnoses = [], children = [] } = object
+  // The progress of an owner only repeats that of its children, and a diagnosed failure its diagnosis.
+  const repeats =
+    (state === 'progressing' && children.some((child) => child.state !== 'ready')) ||
+    diagnoses.some(({ code }) => code === reason)
   return [
     [state, state === 'ready' || repeats ? '' : message],
     ...diagnoses.map(({ code, message, hint }) => [code, `${message}. ${hint}`]),
