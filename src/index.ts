@@ -6,6 +6,8 @@ export type {
   ClusterContext,
   ClusterView,
   Context,
+  FieldSetters,
+  Fields,
   KubeconfigRef,
   ListOptions,
 } from './controller/context.js'

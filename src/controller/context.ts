@@ -28,6 +28,16 @@ export interface ChildOptions {
   readonly adopt?: boolean
 }
 
+/** Some fields of an object. */
+export type Fields<T extends KubeObject> = Partial<Draft<T>>
+
+/** Which objects of one controller hold a field through `setFields`. */
+export interface FieldSetters {
+  readonly self: boolean
+  /** The others, as `namespace/name` or `name`. */
+  readonly siblings: readonly string[]
+}
+
 /** A Secret that holds a kubeconfig. */
 export interface KubeconfigRef {
   readonly name: string
@@ -87,6 +97,19 @@ export interface Context<T extends KubeObject = KubeObject, A extends Access = A
   report(outcome: Outcome<Status>): Promise<void>
   /** Prunes now the children not yet applied or kept, for a pass that will not return `ready`. */
   prune(): Promise<void>
+  /**
+   * Holds just these fields of someone else's object, and gives up those that it set there before. Nothing is sent if
+   * that changes nothing. Resolves to undefined if the object has gone. The kind is in `reads` and `patches`.
+   */
+  setFields<K extends A['patches']>(
+    kind: K,
+    target: ObjectOf<K>,
+    fields: Fields<ObjectOf<K>>,
+  ): Promise<ObjectOf<K> | undefined>
+  /** Removes what `setFields` put on objects of a kind, in this process or an earlier one. Call it in `cleanup` too. */
+  releaseFields(kind: A['patches'], options?: { readonly except?: readonly Ref[] }): Promise<void>
+  /** Who holds the field at a path. The object's kind must be watched with `keepManagedFields`. */
+  whoSet(object: KubeObject, ...path: readonly string[]): FieldSetters
   /** The object as it is now, or undefined if it is gone. */
   latest(): T | undefined
   /** Resolves at the next change to the object or to what it read, so that slow work can check if it is still wanted. */

@@ -10,11 +10,13 @@ import type { Pass, Reach } from './pass.js'
 import { prune } from './prune.js'
 import { get, kindOf, list, serves } from './reads.js'
 import { reachRemote } from './remote.js'
+import { releaseFields, setFields, whoSet } from './shared-fields.js'
 import { writeOutcome } from './status.js'
 
 /** Binds what an author may do to one pass. */
 export function makeContext(pass: Pass): Context<Pass['object'], Access, object> {
   const { runtime } = pass.term
+  const shared = (kind: Kind): Kind => declared(pass, pass.local, 'patches', declared(pass, pass.local, 'reads', kind))
   return {
     ...clusterContext(pass, pass.local),
     signal: pass.signal,
@@ -27,6 +29,9 @@ export function makeContext(pass: Pass): Context<Pass['object'], Access, object>
       await pass.attend(writeOutcome(pass, outcome))
     },
     prune: () => pass.attend(prune(pass)),
+    setFields: async (kind, target, fields) => pass.attend(setFields(pass, shared(kind), target, fields)),
+    releaseFields: async (kind, options) => pass.attend(releaseFields(pass, shared(kind), options?.except)),
+    whoSet: (object, ...path) => whoSet(pass, object, path),
     latest: () => pass.latest(),
     changed: () => pass.changed(),
     event: (type, reason, message) => pass.event(type, reason, message),

@@ -107,7 +107,7 @@ async function isEmpty(pass: Pass, location: Location): Promise<boolean> {
 }
 
 /** A cache that lags could make a pass on an old spec delete what the new one needs, so ask the server first. */
-async function specIsCurrent(pass: Pass): Promise<boolean> {
+export async function specIsCurrent(pass: Pass): Promise<boolean> {
   const { uid, generation, resourceVersion } = pass.object.metadata
   const live = await pass.reread()
   if (!live || pass.holdOn(live)) return false

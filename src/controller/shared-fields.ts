@@ -1,0 +1,110 @@
+import { hash } from 'node:crypto'
+import { hasCode } from '../client/errors.js'
+import type { Ref } from '../client/requests.js'
+import type { Kind } from '../kinds/kind.js'
+import { deepFreeze, fieldAt, type KubeObject, keyOf } from '../kinds/object.js'
+import { watched } from '../kinds/watched.js'
+import type { FieldSetters, Fields } from './context.js'
+import { firstUnmet, pathsDigest } from './differences.js'
+import { ownerMark } from './ownership.js'
+import type { Pass } from './pass.js'
+import { specIsCurrent } from './prune.js'
+import { list } from './reads.js'
+
+const longestManager = 128
+
+/**
+ * What marks one owner's fields on someone else's object. This is a stored format. The owners of one controller share
+ * the label, so one watch finds all their objects, and the server drops it when the last of them lets go.
+ */
+function marksOf({ term, object }: Pass): { manager: string; label: string; annotation: string } {
+  const owner = ownerMark(term.id, object)
+  const digest = hash('sha256', owner).slice(0, 16)
+  return {
+    manager: owner.length > longestManager ? owner.slice(0, longestManager - digest.length) + digest : owner,
+    label: `fields.trimtab.dev/${term.id}`,
+    annotation: `fields.trimtab.dev/${digest}`,
+  }
+}
+
+export async function setFields(
+  pass: Pass,
+  kind: Kind,
+  target: KubeObject,
+  fields: Fields<KubeObject>,
+): Promise<KubeObject | undefined> {
+  if (!pass.term.controller.cleanup) {
+    throw new TypeError('setFields needs a cleanup that calls releaseFields, or the fields would outlive their owner')
+  }
+  if (fieldAt(fields, 'stringData')) throw new TypeError('setFields cannot release stringData: give data instead')
+  const { label, annotation } = marksOf(pass)
+  const given: Fields<KubeObject> = JSON.parse(JSON.stringify(fields))
+  pass.redactor.notice({ ...given, apiVersion: kind.apiVersion, kind: kind.kind })
+  const metadata = {
+    ...given.metadata,
+    labels: { ...given.metadata?.labels, [label]: 'true' },
+    annotations: { ...given.metadata?.annotations, [annotation]: pathsDigest(given) },
+  }
+  const unmet = firstUnmet({ ...given, metadata }, target)
+  if (unmet === undefined) return target
+  const applied = await applyTo(pass, kind, target, { ...given, metadata })
+  if (applied?.metadata.resourceVersion !== target.metadata.resourceVersion)
+    pass.noteChange(kind, target.metadata, unmet)
+  return applied
+}
+
+export async function releaseFields(pass: Pass, kind: Kind, except: readonly Ref[] = []): Promise<void> {
+  const { label, annotation } = marksOf(pass)
+  const labels = { [label]: 'true' }
+  const ending = pass.memory.vanished || pass.object.metadata.deletionTimestamp !== undefined
+  // Nothing looks again once the owner has gone, so then the cache's word is not enough.
+  const marked = ending
+    ? await listLive(pass, kind, labels)
+    : await list(pass, pass.local, watched(kind, { metadataOnly: true }), { labels, allNamespaces: true })
+  const kept = new Set(except.map((ref) => keyOf(pass.address(kind, ref))))
+  const unwanted = marked.filter(({ metadata }) => metadata.annotations?.[annotation] && !kept.has(keyOf(metadata)))
+  if (unwanted.length === 0 || !(ending || (await specIsCurrent(pass)))) return
+  for (const target of unwanted) {
+    await applyTo(pass, kind, target, {})
+    pass.log.info(`Released the fields of ${kind.kind} ${keyOf(target.metadata)}`)
+  }
+}
+
+export function whoSet(pass: Pass, { kind, metadata }: KubeObject, path: readonly string[]): FieldSetters {
+  const own = marksOf(pass)
+  if (!metadata.managedFields && metadata.labels?.[own.label]) {
+    throw new TypeError(`whoSet needs managedFields: declare ${kind} with watched(..., { keepManagedFields: true })`)
+  }
+  const prefix = `${pass.term.id}/`
+  const managers = (metadata.managedFields ?? [])
+    .filter(({ fieldsV1 }) => fieldAt(fieldsV1, ...path.map((field) => `f:${field}`)))
+    .map(({ manager = '' }) => manager)
+  const siblings = managers.filter((manager) => manager !== own.manager && manager.startsWith(prefix))
+  return { self: managers.includes(own.manager), siblings: siblings.map((manager) => manager.slice(prefix.length)) }
+}
+
+async function listLive(pass: Pass, kind: Kind, labels: Record<string, string>): Promise<KubeObject[]> {
+  const confined = kind.watch?.namespace ? [kind.watch.namespace] : pass.term.runtime.watchNamespaces
+  const lists = ((kind.namespaced && confined) || [undefined]).map((namespace) =>
+    pass.local.client.list(kind, { namespace, labels, metadataOnly: true }),
+  )
+  return (await Promise.all(lists)).flat()
+}
+
+/** The uid keeps the apply from making the object anew, and from landing on another that has taken its name. */
+async function applyTo(
+  pass: Pass,
+  kind: Kind,
+  { metadata: { name, namespace, uid } }: KubeObject,
+  fields: Fields<KubeObject>,
+): Promise<KubeObject | undefined> {
+  const { client } = pass.local
+  const draft = { ...fields, metadata: { ...fields.metadata, uid } }
+  try {
+    return deepFreeze(await client.apply(kind, { name, namespace }, draft, { fieldManager: marksOf(pass).manager }))
+  } catch (error) {
+    if (!hasCode(error, 403, 404, 409, 422)) throw error
+    if ((await client.find(kind, { name, namespace }))?.metadata.uid === uid) throw error
+    return undefined
+  }
+}
