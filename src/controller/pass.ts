@@ -107,6 +107,8 @@ export class Pass {
     const deadline = setTimeout(overdue, controller.timeout)
     this.onEnd(() => clearTimeout(deadline))
     this.onEnd(onAbort(signal, () => this.abort(new Withdrawn('This replica has stopped leading'))))
+    // Each request in flight listens, and a pass may send any number at once.
+    setMaxListeners(0, this.signal)
     memory.beginPass()
   }
 
