@@ -9,3 +9,7 @@ export {
 export { Module } from './module-kind.js'
 export { type PlatformOptions, platformOperator } from './operator.js'
 export { Platform } from './platform-kind.js'
+export { Mirror } from './upkeep/mirror/kind.js'
+export { NamespaceRule } from './upkeep/namespace-rule/kind.js'
+export { Remedy } from './upkeep/remedy/kind.js'
+export { SearchPolicy } from './upkeep/search-policy/kind.js'

@@ -1,0 +1,56 @@
+import { type ClusterView, type KubeObject, waiting } from '../../../../index.js'
+import { keyOf } from '../../../../kinds/index.js'
+import { Blocked } from '../../blocked.js'
+import type { Remedy } from './kind.js'
+import { examinerOf, expressionProblem } from './symptoms.js'
+
+/** Bounds the status. The others get their timers as these leave. */
+const maxSuspects = 200
+
+export interface Suspect {
+  readonly uid: string
+  readonly name: string
+  readonly since: string
+  readonly object: KubeObject
+  readonly dormant: boolean
+}
+
+export interface Survey {
+  readonly symptom: string
+  /** The longest-standing first. */
+  readonly suspects: readonly Suspect[]
+  /** Why some object could not be examined. */
+  readonly problem: string | undefined
+}
+
+/** Examines the watched objects. Timers carry over from the status by uid, while the symptom stays the same. */
+export async function survey({ spec, status }: Remedy, { kindOf, list }: ClusterView, now: number): Promise<Survey> {
+  const { apiVersion, namespace, name, selector } = spec.watch
+  const examine = await examinerOf(spec)
+  const kind = await kindOf(apiVersion, spec.watch.kind)
+  if (!kind) throw new Blocked(waiting('KindMissing', `The cluster does not serve ${spec.watch.kind} in ${apiVersion}`))
+  const objects = await list(kind, { namespace, labels: selector, fields: name ? { 'metadata.name': name } : {} })
+
+  const symptom = spec.symptom.expression ?? spec.symptom.type
+  const timers = new Map((status?.symptom === symptom ? status.suspects : [])?.map(({ uid, since }) => [uid, since]))
+  let problem: string | undefined
+  const suspects = objects.flatMap((object): Suspect[] => {
+    const { uid, deletionTimestamp } = object.metadata
+    try {
+      const finding = examine(object, now)
+      if (finding === 'absent' || (finding === 'dormant' && !timers.has(uid))) return []
+      // A Pod's deletionTimestamp is the end of its grace period, and until then it is not stuck.
+      const start = Math.max(now, deletionTimestamp ? Date.parse(deletionTimestamp) : 0)
+      const since = timers.get(uid) ?? new Date(start).toISOString()
+      return [{ uid, name: keyOf(object.metadata), since, object, dormant: finding === 'dormant' }]
+    } catch (error) {
+      problem ??= `${kind.kind} ${keyOf(object.metadata)}: ${expressionProblem(error)}`
+      return []
+    }
+  })
+  return {
+    symptom,
+    problem,
+    suspects: suspects.sort((a, b) => Date.parse(a.since) - Date.parse(b.since)).slice(0, maxSuspects),
+  }
+}

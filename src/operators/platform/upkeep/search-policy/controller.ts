@@ -1,0 +1,109 @@
+import { messageOf } from '../../../../client/index.js'
+import {
+  type Context,
+  controller,
+  type Outcome,
+  readinessOf,
+  stalled,
+  toMilliseconds,
+  waiting,
+} from '../../../../index.js'
+import { keyOf, Secret } from '../../../../kinds/index.js'
+import { Blocked, outcomeOf } from '../../blocked.js'
+import { Module } from '../../module-kind.js'
+import { summarise } from '../each.js'
+import { Api } from './api.js'
+import { refused, sync } from './collection.js'
+import { indexPatterns } from './index-patterns.js'
+import { SearchPolicy } from './kind.js'
+import { policies } from './policies.js'
+import { templates } from './templates.js'
+
+type Declared = Pick<SearchPolicy['spec'], 'indexTemplates' | 'policies' | 'indexPatterns'>
+type Synced = Outcome<{ attached: Record<string, string> }>
+
+export const searchPolicyController = controller(SearchPolicy, {
+  name: 'search-policy',
+  condition: 'Synced',
+  reads: [Secret, Module],
+  async reconcile(policy, context) {
+    const { waitForModule } = policy.spec
+    if (waitForModule) {
+      const module = await context.get(Module, waitForModule)
+      if (!module || readinessOf(module).outcome !== 'ready') {
+        return waiting('ModuleNotReady', `Module ${keyOf(waitForModule)} ${module ? 'is not ready' : 'does not exist'}`)
+      }
+    }
+    return converge(policy, policy.spec, context as Context).catch(outcomeOf)
+  },
+  async cleanup(policy, context) {
+    const { deletionPolicy, waitForModule } = policy.spec
+    // Once its Module has gone, no server is left to ask.
+    if (deletionPolicy === 'Keep' || (waitForModule && !(await context.get(Module, waitForModule)))) return
+    return converge(policy, { indexTemplates: [], policies: [], indexPatterns: [] }, context as Context).catch(
+      outcomeOf,
+    )
+  },
+})
+
+async function converge(
+  { metadata, spec, status }: SearchPolicy,
+  declared: Declared,
+  context: Context,
+): Promise<Synced> {
+  const connect = await connector(spec, context)
+  const marker = `Trimtab SearchPolicy ${metadata.name}`
+  const attached = new Map(Object.entries(status?.attached ?? {}))
+  const everything = async (): Promise<Outcome> => {
+    const search = connect(spec.url)
+    const dashboards = spec.dashboardsUrl && connect(spec.dashboardsUrl)
+    // An index that two policies cover goes to the first that is attached.
+    const byPriority = declared.policies.toSorted((a, b) => b.priority - a.priority)
+    const patterns = declared.indexPatterns.map(({ title, timeField }) => ({ name: title, timeField }))
+    // A server without the ISM plugin has no policy to prune.
+    const unlessUnneeded = (error: unknown): [] => {
+      if (byPriority.length === 0 && messageOf(error).includes('no handler found')) return []
+      throw error
+    }
+    return summarise([
+      ...(await sync(templates(search, marker), declared.indexTemplates)),
+      ...(await sync(policies(search, marker, attached), byPriority).catch(unlessUnneeded)),
+      ...(dashboards ? await sync(indexPatterns(dashboards, metadata.name), patterns) : []),
+    ])
+  }
+  const outcome = await everything().catch(refused)
+  return { ...outcome, recheck: spec.interval, status: { attached: Object.fromEntries(attached) } }
+}
+
+async function connector(
+  { secretRef, timeout }: SearchPolicy['spec'],
+  context: Context,
+): Promise<(url: string) => Api> {
+  const secret = secretRef && (await context.get(Secret, secretRef))
+  if (secretRef && !secret) throw new Blocked(waiting('SecretMissing', `Secret ${keyOf(secretRef)} does not exist`))
+  const [username, password, ca] = ['username', 'password', 'ca.crt'].map((key) =>
+    Buffer.from(secret?.data?.[key] ?? '', 'base64')
+      .toString()
+      .replace(/^\uFEFF|\r?\n$/g, ''),
+  )
+  if (secret && (!username !== !password || !(password || ca))) {
+    throw new Blocked(
+      stalled('InvalidSecret', `Secret ${secret.metadata.name} needs username and password, ca.crt, or all three`),
+    )
+  }
+  if (password) context.conceal(`${username}:${password}`)
+  const authorization = password ? `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}` : undefined
+  const dryRun = context.dryRun ? (write: string): void => context.log.info(`Dry run: ${write}`) : undefined
+  return (url) => {
+    if (authorization && !url.startsWith('https:'))
+      throw new Blocked(stalled('InsecureURL', `A password is sent only over https, and not to ${url}`))
+    return new Api({
+      url,
+      authorization,
+      ca: ca || undefined,
+      timeoutMs: toMilliseconds(timeout),
+      signal: context.signal,
+      dryRun,
+    })
+  }
+}
