@@ -8,6 +8,7 @@ import { type Files, readFiles } from './records/config-map-files.js'
 import { recordsController } from './records/records.js'
 import { stackPolicy } from './stacks/policy.js'
 import { stacksController } from './stacks/stacks.js'
+import { upkeepControllers } from './upkeep/controllers.js'
 
 export interface PlatformOptions extends ModuleOptions, ComponentsOptions {
   /** The directory of the chart that installs this operator, for the record. Default: what `trimtab chart` writes. */
@@ -28,6 +29,7 @@ export function platformOperator(options: PlatformOptions = {}): Operator {
     monitoringController,
     stacksController,
     ...moduleControllers(options),
+    ...upkeepControllers,
   ]
   const platform = operator('platform', controllers, { namespace: 'trimtab-system', manifests: stackPolicy })
   return platform
