@@ -21,15 +21,18 @@ export interface UnknownObject extends KubeObject {
   readonly [field: string]: unknown
 }
 
-declare const writtenSpec: unique symbol
-
 /** Carries the type of a spec before the server has filled in its defaults. Nothing is there at run time. */
 export interface WrittenAs<Spec> {
-  readonly [writtenSpec]?: Spec
+  // A symbol could not be named in the declarations of code that spreads such an object.
+  readonly '~written'?: Spec
 }
 
-type WrittenSpec<T, Stored> = typeof writtenSpec extends keyof T ? NonNullable<T[typeof writtenSpec]> : Stored
-type FilledIn = 'apiVersion' | 'kind' | 'metadata' | 'status' | typeof writtenSpec
+type WrittenSpec<T, Stored> = string extends keyof T
+  ? Stored
+  : '~written' extends keyof T
+    ? NonNullable<T['~written']>
+    : Stored
+type FilledIn = 'apiVersion' | 'kind' | 'metadata' | 'status' | keyof WrittenAs<unknown>
 
 /** An object as an author writes it: the server and the runtime fill in the identity, the defaults and the status. */
 export type Draft<T extends KubeObject> = {

@@ -131,6 +131,9 @@ converting(Site, { v1beta1: {
 converting(Site, {})
 `
 
+const copy = `import type { CustomObject } from 'trimtab/kinds'
+export const copy = (object: CustomObject<string, string, object, object>) => ({ ...object })`
+
 test('types from files compile, hold text as text, and serve a client and typed webhooks', async () => {
   const other = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'a' } }
   const kustomization = { resources: ['cacti.yaml'] }
@@ -146,8 +149,9 @@ test('types from files compile, hold text as text, and serve a client and typed 
     'kinds.ts': stdout,
     'main.ts': program,
     'webhooks.ts': webhooks,
+    'copy.ts': copy,
     'package.json': '{ "type": "module" }',
-    'tsconfig.json': JSON.stringify({ compilerOptions }),
+    'tsconfig.json': JSON.stringify({ compilerOptions: { ...compilerOptions, declaration: true } }),
   }
   for (const [name, content] of Object.entries(files)) await writeFile(join(folder, name), content)
   await node(join(root, 'node_modules/typescript/bin/tsc'))
