@@ -1,12 +1,12 @@
-import { spawn } from 'node:child_process'
+import { type ChildProcess, spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { text } from 'node:stream/consumers'
 import { fieldAt } from '../kinds/object.js'
 import type { Connection, ExecPlugin } from './connection.js'
 import type { Credential } from './credentials.js'
 import { ConfigError, messageOf } from './errors.js'
 
 const unattendedTimeoutMs = 60_000
+const lastOutputMs = 1000
 
 /** Runs a credential plugin by client-go's protocol. What it prints on standard output reaches no error. */
 export async function runExecPlugin(plugin: ExecPlugin, connection: Connection): Promise<Credential> {
@@ -24,9 +24,10 @@ export async function runExecPlugin(plugin: ExecPlugin, connection: Connection):
       KUBERNETES_EXEC_INFO: JSON.stringify(execInfo(plugin, connection, interactive)),
     },
   })
-  const [output, [code, signal]] = await Promise.all([text(child.stdout), once(child, 'exit')]).catch((error) => {
+  const output = await outputOf(child).catch((error) => {
     throw fail(`cannot be run: ${messageOf(error)}${plugin.installHint ? `\n${plugin.installHint}` : ''}`)
   })
+  const { exitCode: code, signalCode: signal } = child
   if (code !== 0) throw fail(signal ? `was ended by ${signal}` : `failed with exit code ${code}`)
 
   let answer: unknown
@@ -41,6 +42,15 @@ export async function runExecPlugin(plugin: ExecPlugin, connection: Connection):
     .map((value) => (typeof value === 'string' && value ? value : undefined))
   if (!token && !(cert && key)) throw fail('gave neither a token nor a certificate and key')
   return { authorization: token && `Bearer ${token}`, cert, key, expiresAt: expiry ? Date.parse(expiry) : Infinity }
+}
+
+/** A program that the plugin has started can hold the pipe open for ever, so the plugin's own exit ends the reading. */
+async function outputOf(child: ChildProcess): Promise<string> {
+  const chunks: Buffer[] = []
+  child.stdout?.on('data', (chunk: Buffer) => chunks.push(chunk))
+  child.on('exit', () => setTimeout(() => child.stdout?.destroy(), lastOutputMs).unref())
+  await once(child, 'close')
+  return Buffer.concat(chunks).toString()
 }
 
 function execInfo(plugin: ExecPlugin, connection: Connection, interactive: boolean): object {

@@ -27,7 +27,8 @@ export class Transport {
   readonly #closing = new AbortController()
   #channels: Channel[] = []
   #dialing: Promise<void> | undefined
-  #certificate: string | undefined
+  /** The latest that a request has brought. New connections are opened with it, whichever request waits for them. */
+  #credential: Credential = { expiresAt: 0 }
   #multiplexed = false
 
   constructor(connection: Connection, silenceMs: number, env: NodeJS.ProcessEnv) {
@@ -43,7 +44,7 @@ export class Transport {
   }
 
   async send(request: HttpRequest, { credential, signal, beforeSend }: SendOptions): Promise<Exchange> {
-    this.#useCertificate(credential.cert)
+    this.#use(credential)
     for (;;) {
       signal?.throwIfAborted()
       this.#closing.signal.throwIfAborted()
@@ -52,7 +53,7 @@ export class Transport {
         beforeSend?.()
         return channel.send({ ...request, path: this.#url.pathname.replace(/\/$/, '') + request.path })
       }
-      this.#dialing ??= this.#open(credential).finally(() => {
+      this.#dialing ??= this.#open(this.#credential).finally(() => {
         this.#dialing = undefined
       })
       await untilAborted(this.#dialing, signal)
@@ -65,10 +66,9 @@ export class Transport {
   }
 
   /** A connection keeps the identity that it was opened with, so a new certificate needs new connections. */
-  #useCertificate(certificate: string | undefined): void {
-    if (certificate === this.#certificate) return
-    this.#certificate = certificate
-    for (const channel of this.#channels) channel.retire()
+  #use(credential: Credential): void {
+    if (credential.cert !== this.#credential.cert) for (const channel of this.#channels) channel.retire()
+    this.#credential = credential
   }
 
   async #open(credential: Credential): Promise<void> {
@@ -82,7 +82,7 @@ export class Transport {
         socket instanceof TLSSocket && socket.alpnProtocol === 'h2'
           ? await Http2Channel.open(this.#url.origin, socket, this.#silenceMs, signal)
           : new Http1Channel(this.#url.host, socket)
-      if (credential.cert !== this.#certificate || this.#closing.signal.aborted) return channel.destroy()
+      if (credential.cert !== this.#credential.cert || this.#closing.signal.aborted) return channel.destroy()
       if (!channel.available) throw new Error('the server closed the connection')
       this.#multiplexed = channel.multiplexed
       this.#channels = [...this.#channels.filter((each) => !each.closed), channel]

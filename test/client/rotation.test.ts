@@ -1,9 +1,11 @@
 import { readFileSync, writeFileSync } from 'node:fs'
+import net from 'node:net'
 import { join } from 'node:path'
 import { connect } from 'trimtab/client'
 import { expect, onTestFinished, test, vi } from 'vitest'
+import { Transport } from '../../src/client/transport.js'
 import { cluster } from '../support/cluster.js'
-import { account, ca, exec, folderWith, kubeconfig, plugin, port, whoAmI } from './fixtures.js'
+import { account, ca, exec, folderWith, kubeconfig, listen, plugin, port, whoAmI } from './fixtures.js'
 
 const [ann, bob] = [await account(), await account()]
 const nameOf = async (asking) => (await whoAmI(asking)).username
@@ -14,9 +16,11 @@ function advanceClock(ms) {
   onTestFinished(() => vi.useRealTimers())
 }
 
-async function withPlugin(status) {
-  const folder = folderWith({ config: kubeconfig({ exec: exec() }), plugin, 'status.json': status, calls: '' })
+async function withPlugin(status, script = plugin) {
+  const config = kubeconfig({ exec: exec() })
+  const folder = folderWith({ config, plugin: script, 'status.json': status, calls: '' })
   return {
+    folder,
     client: await connect({ kubeconfig: join(folder, 'config'), env: {} }),
     answerWith: (next) =>
       writeFileSync(join(folder, 'status.json'), typeof next === 'string' ? next : JSON.stringify(next)),
@@ -64,6 +68,33 @@ test("a plugin's new certificate is used on new connections", async () => {
   answerWith(await certificate('second'))
   advanceClock(3_600_001)
   expect(await nameOf(client)).toBe('second')
+})
+
+test('a certificate that rotates while a connection is being opened holds no request up', async () => {
+  let connections = 0
+  const countingPort = await listen(
+    net.createServer((socket) => {
+      socket.on('error', () => {})
+      if (++connections > 5) return socket.destroy()
+      socket.pipe(net.connect(port, '127.0.0.1').on('error', () => {})).pipe(socket)
+    }),
+  )
+  const transport = new Transport({ server: `https://127.0.0.1:${countingPort}`, ca }, 25_000, {})
+  onTestFinished(() => transport.close())
+  const statusAs = async (credential) => {
+    const exchange = await transport.send({ method: 'GET', path: '/version', headers: {} }, { credential })
+    return (await exchange.response).status
+  }
+  const users = [await cluster.asUser('first'), await cluster.asUser('second')]
+  expect(await Promise.all(users.map(statusAs))).toEqual([200, 200])
+  expect(connections).toBe(2)
+})
+
+test('a program that the plugin leaves running, with its output open, holds no request up', async () => {
+  const script = `${plugin}\n(while [ -e "$here/calls" ] && [ ! -e "$here/done" ]; do sleep 1; done) 2>/dev/null &\n`
+  const { client, folder } = await withPlugin({ token: ann.token }, script)
+  onTestFinished(() => writeFileSync(join(folder, 'done'), ''))
+  expect(await nameOf(client)).toBe(ann.username)
 })
 
 test('what a broken plugin printed reaches no error', async () => {
