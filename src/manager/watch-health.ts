@@ -39,7 +39,12 @@ export function exportWatchMetrics(cache: Cache, metrics: Metrics): void {
 export function watchChecks(cache: Cache): Check[] {
   return cache.informers().map(({ title, state, error, msSinceContact }) => ({
     name: `watch ${title}`,
-    ok: state !== 'failing' || hasCode(error, 403),
+    ok: state !== 'failing' || isRefusal(error),
     detail: `${state}, last contact ${Math.round(msSinceContact / 1000)} s ago${error ? `: ${messageOf(error)}` : ''}`,
   }))
+}
+
+/** What was asked for is at fault, and not the connection. A `TypeError` is a name that no URL can hold. */
+function isRefusal(error: unknown): boolean {
+  return error instanceof TypeError || hasCode(error, 400, 403, 405, 406, 422)
 }

@@ -79,6 +79,18 @@ test("one object's forbidden reference fails that object, and not the replica", 
   await untilProbe(running, '/readyz?verbose', 200, /watch secrets .*failing/)
 })
 
+test.each([
+  ['a namespace that is no name', { namespace: 'a/b' }],
+  ['a selector that the server refuses', { fields: { 'no.such': 'field' } }],
+])('so does %s', async (_, selection) => {
+  const { replica, set, Widget, ref } = await widgets()
+  const reconcile = (_, { list }) => list(Secret, selection).then(() => ready())
+  const running = await replica({ reads: [Secret], reconcile }, served)
+  await set()
+  await untilCondition(Widget, ref, 'Made', { reason: 'Retrying' })
+  await untilProbe(running, '/readyz?verbose', 200, /watch secrets .*failing/)
+})
+
 test('/healthz fails for a pass or a task that has ignored its signal for a minute', async () => {
   const { replica, set, lease } = await widgets()
   const [entered, finish] = [gate(), gate()]
