@@ -1,6 +1,6 @@
 import { Secret, ServiceAccount } from '../kinds/built-in.js'
 import type { Kind } from '../kinds/kind.js'
-import { keyOf } from '../kinds/object.js'
+import { type KubeObject, keyOf } from '../kinds/object.js'
 import { apply, create } from './apply.js'
 import { childrenOf } from './children.js'
 import type { Access, ClusterContext, ClusterView, Context } from './context.js'
@@ -12,6 +12,7 @@ import { get, kindOf, list, serves } from './reads.js'
 import { reachRemote } from './remote.js'
 import { releaseFields, setFields, whoSet } from './shared-fields.js'
 import { writeOutcome } from './status.js'
+import { notingStatusless } from './statusless.js'
 
 /** Binds what an author may do to one pass. */
 export function makeContext(pass: Pass): Context<Pass['object'], Access, object> {
@@ -52,8 +53,8 @@ function clusterView(pass: Pass, reach: Reach): ClusterView {
   const may = (access: keyof Access, kind: Kind): Kind => declared(pass, reach, access, kind)
   return {
     client: reach.client,
-    get: async (kind, ref) => get(pass, reach, may('reads', kind), ref),
-    list: async (kind, options) => list(pass, reach, may('reads', kind), options),
+    get: async (kind, ref) => notingStatusless(pass, reach, kind, get(pass, reach, may('reads', kind), ref)),
+    list: async (kind, options) => notingStatusless(pass, reach, kind, list(pass, reach, may('reads', kind), options)),
     serves: async (kind) => serves(pass, reach, may('reads', kind)),
     kindOf: (apiVersion, kind) => kindOf(pass, reach, apiVersion, kind),
     patch: async (kind, target, changes, options) =>
@@ -64,11 +65,13 @@ function clusterView(pass: Pass, reach: Reach): ClusterView {
 
 function clusterContext(pass: Pass, reach: Reach): ClusterContext {
   const owned = (kind: Kind): Kind => declared(pass, reach, 'owns', kind)
+  const written = (kind: Kind, write: Promise<KubeObject>): Promise<KubeObject> =>
+    notingStatusless(pass, reach, kind, pass.attend(write))
   return {
     ...clusterView(pass, reach),
-    apply: async (kind, ref, draft, options) => pass.attend(apply(pass, reach, owned(kind), ref, draft, options)),
-    create: async (kind, draft, options) => pass.attend(create(pass, reach, owned(kind), draft, options)),
-    children: async (kind) => childrenOf(pass, reach, owned(kind)),
+    apply: async (kind, ref, draft, options) => written(kind, apply(pass, reach, owned(kind), ref, draft, options)),
+    create: async (kind, draft, options) => written(kind, create(pass, reach, owned(kind), draft, options)),
+    children: async (kind) => notingStatusless(pass, reach, kind, childrenOf(pass, reach, owned(kind))),
     keep: (kind, ref) => {
       pass.kept.add(childId(owned(kind), keyOf(pass.address(kind, ref))), reach.kubeconfig)
     },

@@ -1,8 +1,9 @@
 import { indexEntry } from '../cache/indexes.js'
 import type { Informer } from '../cache/informer.js'
+import type { DiscoveredKind } from '../client/discovery.js'
 import type { Ref } from '../client/requests.js'
 import { type Kind, kindId } from '../kinds/kind.js'
-import { type KubeObject, keyOf, type UnknownObject } from '../kinds/object.js'
+import { type KubeObject, keyOf } from '../kinds/object.js'
 import { matcher, type Selection } from '../kinds/selector.js'
 import type { WatchOptions } from '../kinds/watched.js'
 import type { ListOptions } from './context.js'
@@ -27,8 +28,7 @@ export async function get(pass: Pass, reach: Reach, kind: Kind, ref: Ref): Promi
 
 export async function list(pass: Pass, reach: Reach, kind: Kind, options: ListOptions = {}): Promise<KubeObject[]> {
   const { labels, fields, index, allNamespaces } = options
-  const namespace =
-    kind.namespaced && !allNamespaces ? (options.namespace ?? pass.object.metadata.namespace) : undefined
+  const namespace = kind.namespaced && !allNamespaces ? options.namespace || pass.object.metadata.namespace : undefined
   const selection = { namespace, labels, fields }
   const { read } = declaredSources(pass, reach, kind)
   if (index && !read?.kind.watch?.indexes?.[index[0]]) {
@@ -66,7 +66,7 @@ export async function kindOf(
   reach: Reach,
   apiVersion: string,
   name: string,
-): Promise<Kind<UnknownObject> | undefined> {
+): Promise<DiscoveredKind | undefined> {
   const kind = await reach.client.discovery.kindOf(apiVersion, name)
   if (!kind) pass.recheckMs = undiscoveredRecheckMs
   return kind

@@ -1,9 +1,9 @@
-import { controller, ready, watched } from 'trimtab'
+import { controller, crdOf, kind, readinessOf, ready, watched } from 'trimtab'
 import { ConfigMap, Secret, ServiceAccount } from 'trimtab/kinds'
 import { eventually } from 'trimtab/testing'
 import { describe, expect, test } from 'vitest'
 import { client, cluster, untilGone } from '../support/cluster.js'
-import { installedWidget, rig } from '../support/rig.js'
+import { installedWidget, rig, widgetKind } from '../support/rig.js'
 
 const Widget = await installedWidget()
 
@@ -160,4 +160,33 @@ test('kinds known only at run time are watched on demand, and pruned after a res
   await set({ names: ['ServiceAccount'], size: 2 })
   await until()
   await eventually(() => expect(watchedKinds()).toEqual(['serviceaccounts', 'widgets']))
+})
+
+test('a child of a kind that cannot report a status is ready once it exists, and any other is waited for', async () => {
+  const declared = widgetKind()
+  const crd = structuredClone(crdOf(declared))
+  const schema = { openAPIV3Schema: { type: 'object' } }
+  crd.spec.versions = [{ name: 'v1', served: true, storage: true, schema }]
+  await cluster.apply([crd])
+  const Setting = kind(declared.apiVersion, declared.kind)
+  const { set, until } = await rig(
+    controller(Widget, {
+      condition: 'Made',
+      owns: [Setting, Widget],
+      async reconcile({ spec }, { apply, get, children }) {
+        if (spec.value === 'slow')
+          return readinessOf(
+            await apply(Widget, 'child', {
+              metadata: { annotations: { 'cluster.x-k8s.io/managed-by': '' } },
+              spec: {},
+            }),
+          )
+        return readinessOf(await apply(Setting, 'x', {}), await get(Setting, 'x'), ...(await children(Setting)))
+      },
+    }),
+  )
+  await set()
+  await until()
+  await set({ value: 'slow' })
+  await until({ status: 'Unknown', message: expect.stringContaining('Widget child') })
 })
