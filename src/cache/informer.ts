@@ -1,7 +1,7 @@
 import type { Client } from '../client/client.js'
 import { ApiError, hasCode, isNotServed, messageOf } from '../client/errors.js'
 import type { Write } from '../client/requests.js'
-import { type Backoff, backoffMs, pause, untilAborted } from '../client/waiting.js'
+import { type Backoff, pause, retryPauseMs, untilAborted } from '../client/waiting.js'
 import { type Kind, resourceName } from '../kinds/kind.js'
 import { type KubeObject, keyOf } from '../kinds/object.js'
 import { formatFields, formatLabels, matcher } from '../kinds/selector.js'
@@ -18,6 +18,8 @@ export type ChangeCause = 'initial' | 'relist' | 'watch'
 export interface InformerListener<T> {
   onChange?(change: Change<T>, cause: ChangeCause): void
   onState?(state: InformerState, previous: InformerState): void
+  /** It was failing, and is live again. */
+  onReconnect?(): void
 }
 
 export interface InformerEnvironment {
@@ -148,7 +150,7 @@ export class Informer<T extends KubeObject = KubeObject> {
       }
       failures = performance.now() - watchBegan > shortestHealthyWatchMs ? 0 : failures + 1
       if (failures > 0 || this.#error) {
-        await pause(askedMs + backoffMs(Math.max(failures, 1), this.#environment.backoff), signal)
+        await pause(retryPauseMs(askedMs, Math.max(failures, 1), this.#environment.backoff), signal)
       }
     }
   }
@@ -210,7 +212,11 @@ export class Informer<T extends KubeObject = KubeObject> {
       this.#emit(this.store.replace(new Map(), '', this.store.sequence), 'relist')
       const { apiVersion, kind } = this.kind
       this.#enter('absent', new Error(`The cluster does not serve ${kind} in ${apiVersion}: is its CRD installed?`))
-    } else if (!expired) this.#enter('failing', error)
+    } else if (!expired) {
+      // Nobody can read before the first list, which will hold the own writes so far. Kept, they would pile up.
+      if (!this.#listed) this.store.replace(new Map(), '', this.store.sequence)
+      this.#enter('failing', error)
+    }
   }
 
   #enter(state: InformerState, error?: unknown): void {
@@ -219,6 +225,7 @@ export class Informer<T extends KubeObject = KubeObject> {
     this.#error = error
     for (const resume of this.#waiters.splice(0)) resume()
     this.#notify((listener) => listener.onState?.(state, previous))
+    if (previous === 'failing' && state === 'live') this.#notify((listener) => listener.onReconnect?.())
   }
 
   #emit(changes: readonly Change<T>[], cause: ChangeCause): void {

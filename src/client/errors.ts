@@ -69,9 +69,19 @@ export function isConflict(error: unknown): boolean {
   return hasCode(error, 409)
 }
 
+/** The server, or the way to it, is down. That says nothing about the request. */
+export function isOutage(error: unknown): boolean {
+  return error instanceof ConnectionError || hasCode(error, 502, 503, 504)
+}
+
+/** Text for anything that can be thrown. It never throws itself. */
 export function messageOf(error: unknown): string {
   if (error instanceof AggregateError && !error.message) return error.errors.map(messageOf).join('; ')
-  return error instanceof Error ? error.message || error.name : String(error)
+  if (typeof error !== 'object' || error === null) return String(error)
+  const { message, name = 'A value that is not an Error was thrown', cause } = error as Partial<Error>
+  // These are all the words that `fetch` has for every fault of the network.
+  if (message === 'fetch failed' && cause) return `${message}: ${messageOf(cause)}`
+  return typeof message === 'string' && message ? message : String(name)
 }
 
 function parseOrUndefined(text: string): unknown {

@@ -6,7 +6,7 @@ import { type Credential, Credentials } from './credentials.js'
 import { ApiError, ConnectionError, hasCode, messageOf } from './errors.js'
 import type { HttpRequest, HttpResponse } from './exchange.js'
 import { Transport } from './transport.js'
-import { backoffMs, onAbort, pause, untilAborted } from './waiting.js'
+import { longestRetryAfterMs, onAbort, pause, retryPauseMs, untilAborted } from './waiting.js'
 
 export interface RequesterOptions {
   /** A request or connection that brings no byte for this long has failed. Default: 25 s. */
@@ -31,7 +31,6 @@ export type Consumer = (chunk: Buffer) => void
 
 const retryBackoff = { firstMs: 100, maxMs: 2000 }
 const defaultAttempts = 5
-const longestRetryAfterMs = 60_000
 const maxWarnings = 1000
 
 /** Sends requests with credentials and a deadline, and repeats those that are safe to repeat. */
@@ -80,7 +79,7 @@ export class Requester {
         const askedMs = error instanceof ApiError ? error.retryAfterMs : 0
         const exhausted = failures >= (request.maxAttempts ?? defaultAttempts) || askedMs > longestRetryAfterMs
         if (exhausted || !safeToRepeat(request.method, error)) throw error
-        await pause(askedMs + backoffMs(failures, retryBackoff), request.signal)
+        await pause(retryPauseMs(askedMs, failures, retryBackoff), request.signal)
       }
     }
   }

@@ -8,6 +8,14 @@ export function backoffMs(failures: number, { firstMs, maxMs }: Backoff): number
   return Math.min(maxMs, firstMs * 2 ** (failures - 1)) * (1 - Math.random() / 4)
 }
 
+/** The longest that a server's `Retry-After` keeps a caller away. */
+export const longestRetryAfterMs = 60_000
+
+/** As `backoffMs`, after the time that the server asked for and up to half as much again: it asked all clients alike. */
+export function retryPauseMs(askedMs: number, failures: number, backoff: Backoff): number {
+  return Math.min(askedMs, longestRetryAfterMs) * (1 + Math.random() / 2) + backoffMs(failures, backoff)
+}
+
 /** Calls `listener` when the signal aborts, at once if it has. Returns the way to stop listening. */
 export function onAbort(signal: AbortSignal | undefined, listener: () => void): () => void {
   if (signal?.aborted) listener()

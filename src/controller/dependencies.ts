@@ -25,11 +25,14 @@ interface Feed {
 /** Remembers what each object's passes read, holds those informers open, and wakes the readers of what changes. */
 export class Dependencies {
   readonly #wake: (key: string, stimulus?: Stimulus) => void
+  readonly #reconnected: (keys: Iterable<string>) => void
   readonly #feeds = new Map<Informer, Feed>()
   readonly #topicsOf = new Map<string, Set<Topic>>()
 
-  constructor(wake: (key: string, stimulus?: Stimulus) => void) {
+  /** `reconnected` is told of the readers of a watch that was broken and works again. */
+  constructor(wake: (key: string, stimulus?: Stimulus) => void, reconnected: (keys: Iterable<string>) => void) {
     this.#wake = wake
+    this.#reconnected = reconnected
   }
 
   /** Call it before the read, so that no change falls between. The result is a token for `retainOnly`. */
@@ -77,6 +80,7 @@ export class Dependencies {
           if (appearedOrWent || (informer.synced && !readable)) this.#wakeAll(feed.topics.values())
           readable = informer.synced
         },
+        onReconnect: () => this.#reconnected(dependentsOf(feed.topics.values())),
       }),
     }
     this.#feeds.set(informer, feed)
@@ -94,7 +98,7 @@ export class Dependencies {
   }
 
   #wakeAll(topics: Iterable<Topic>, stimulus?: Stimulus): void {
-    for (const key of new Set([...topics].flatMap(({ dependents }) => [...dependents]))) this.#wake(key, stimulus)
+    for (const key of dependentsOf(topics)) this.#wake(key, stimulus)
   }
 
   #close(topic: Topic): void {
@@ -111,6 +115,10 @@ function differInVersionOnly(previous: KubeObject, current: KubeObject): boolean
   const { resourceVersion, generation } = current.metadata
   const metadata = { ...previous.metadata, resourceVersion, generation }
   return firstDifference({ ...previous, metadata }, current) === undefined
+}
+
+function dependentsOf(topics: Iterable<Topic>): Set<string> {
+  return new Set([...topics].flatMap(({ dependents }) => [...dependents]))
 }
 
 function idOf(interest: Interest): string {

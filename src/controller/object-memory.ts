@@ -7,8 +7,10 @@ const olderEchoes = 16
 /** What a controller remembers about one object between passes. Losing it costs at most a pass or a no-op write. */
 export class ObjectMemory {
   readonly uid: string
-  /** Passes in a row that threw. */
+  /** Passes in a row that threw or were withdrawn. */
   failures = 0
+  /** The last pass failed while a cluster was out of reach. */
+  cutOff = false
   /** The generation that the last pass saw. */
   generation: number | undefined
   /** The latest generation whose spec is known to fit the schema. */

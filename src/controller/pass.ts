@@ -220,7 +220,7 @@ export class Pass {
   }
 
   #assertOpen(): void {
-    if (this.#ended) throw new Withdrawn('The pass is over, so its context can no longer be used: is an await missing?')
+    if (this.#ended) throw new Error('The pass is over, so its context can no longer be used: is an await missing?')
     this.term.signal.throwIfAborted()
   }
 }

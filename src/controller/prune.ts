@@ -1,4 +1,5 @@
 import { ConfigError, isConflict, isNotFound } from '../client/errors.js'
+import { untilAborted } from '../client/waiting.js'
 import type { Kind } from '../kinds/kind.js'
 import { type KubeObject, keyOf } from '../kinds/object.js'
 import { childrenOf, liveChildrenOf } from './children.js'
@@ -78,7 +79,9 @@ async function locationsOf(pass: Pass, admits: (place: Place) => boolean = () =>
   const locations: Location[] = [...pass.term.sources.owned.values()].map(({ kind }) => ({ reach: pass.local, kind }))
   for (const place of placesOn(pass, pass.latest() ?? pass.object).filter(admits)) {
     const reach = await reachOf(pass, place)
-    locations.push({ reach, place, kind: await reach.client.discovery.kindOf(place.apiVersion, place.kind) })
+    // A lookup is shared between passes, so it does not end with this one's signal.
+    const kind = await untilAborted(reach.client.discovery.kindOf(place.apiVersion, place.kind), pass.signal)
+    locations.push({ reach, place, kind })
   }
   return locations
 }

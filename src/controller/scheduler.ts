@@ -29,7 +29,8 @@ export class Scheduler {
 
   constructor(term: Omit<Term, 'dependencies'>, stragglers: Stragglers) {
     const wake = (key: string, stimulus?: Stimulus): void => this.#wake(key, stimulus)
-    this.#term = { ...term, dependencies: new Dependencies(wake) }
+    const reconnected = (keys: Iterable<string> = this.#memories.keys()): void => this.#endBackoffs(keys)
+    this.#term = { ...term, dependencies: new Dependencies(wake, reconnected) }
     this.#stragglers = stragglers
     this.#metrics = controllerMetrics(this.#term, () => this.#queue)
     this.#queue = new WorkQueue({
@@ -41,7 +42,11 @@ export class Scheduler {
     for (const object of term.sources.root.list()) {
       this.#queue.add(keyOf(object.metadata), this.#looksSettled(object) ? Priority.backlog : Priority.due)
     }
-    this.#stopListening = listenForWakeUps(this.#term, { wake, gone: (key, last) => this.#gone(key, last) })
+    this.#stopListening = listenForWakeUps(this.#term, {
+      wake,
+      reconnected,
+      gone: (key, last) => this.#gone(key, last),
+    })
   }
 
   /** Starts no more passes, and resolves when those in progress are over. The term's signal cuts them short. */
@@ -77,6 +82,17 @@ export class Scheduler {
     const slowedMs = memory?.wokenBy === 'own-targets' ? memory.slowedUntil - performance.now() : 0
     if (slowedMs > 0) this.#queue.addAfter(key, slowedMs)
     else this.#queue.add(key, Priority.fresh)
+  }
+
+  /** A backoff that grew during an outage says nothing once it is over. */
+  #endBackoffs(keys: Iterable<string>): void {
+    for (const key of keys) {
+      const memory = this.#memories.get(key)
+      if (!memory?.cutOff) continue
+      memory.cutOff = false
+      memory.failures = 0
+      this.#queue.add(key, Priority.due)
+    }
   }
 
   #interrupt(pass: Pass, stimulus: Stimulus | undefined): void {
@@ -146,13 +162,13 @@ export class Scheduler {
     return new Pass(this.#term, object, memory)
   }
 
-  #planNext(pass: Pass, { result, recheckMs }: PassResult, began: number): void {
+  #planNext(pass: Pass, { result, recheckMs, cutOff = false }: PassResult, began: number): void {
     const { key, memory } = pass
-    if (result === 'completed') memory.failures = 0
-    else if (result !== 'withdrawn') memory.failures++
+    memory.failures = result === 'completed' ? 0 : memory.failures + 1
+    memory.cutOff = cutOff
     memory.lastKnown = pass.latest() ?? memory.lastKnown
     this.#watchForWriteLoop(pass, began)
-    const delayMs = result === 'completed' ? recheckMs : backoffMs(Math.max(memory.failures, 1), retryBackoff)
+    const delayMs = result === 'completed' ? recheckMs : backoffMs(memory.failures, retryBackoff)
     if (delayMs !== undefined) this.#queue.addAfter(key, delayMs)
     if (memory.vanished && (!memory.owesCleanup || this.#term.sources.root.get(key)))
       this.#queue.add(key, Priority.fresh)

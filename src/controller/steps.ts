@@ -1,4 +1,4 @@
-import { isConflict, isNotServed, messageOf } from '../client/errors.js'
+import { isConflict, isNotServed, isOutage, messageOf } from '../client/errors.js'
 import { type KubeObject, keyOf } from '../kinds/object.js'
 import { isResource } from '../kinds/resource.js'
 import { tracksChildrenOnOwner } from './declaration.js'
@@ -18,6 +18,8 @@ export interface PassResult {
   readonly recheckMs?: number | undefined
   readonly stalled?: boolean
   readonly timedOut?: boolean
+  /** It failed while a cluster was out of reach. */
+  readonly cutOff?: boolean
 }
 
 /** After this many in a row, a conflict is a failure like any other. */
@@ -135,5 +137,7 @@ async function failed(pass: Pass, error: unknown, status: object | undefined): P
     // The fields themselves may be what the server or the schema refuses.
     .catch((refusal: unknown) => (status ? writeOutcome(pass, retrying) : Promise.reject(refusal)))
     .catch((refusal: unknown) => pass.log.warn(`The failure could not be written to status: ${messageOf(refusal)}`))
-  return { result: 'failed', timedOut: pass.signal.aborted }
+  // A subprocess such as Helm words an outage in its own way, but the watch meets the same one.
+  const cutOff = [error, ...pass.term.sources.root.informers.map((informer) => informer.error)].some(isOutage)
+  return { result: 'failed', timedOut: pass.signal.aborted, cutOff }
 }

@@ -16,6 +16,8 @@ export interface Waker {
   /** Without a stimulus, the change cannot be an echo. */
   wake(key: string, stimulus?: Stimulus): void
   gone(key: string, lastKnown: KubeObject): void
+  /** The root's watch was broken, and works again. */
+  reconnected(): void
 }
 
 /** Turns the changes that a controller's declaration cares about into wake-ups. Returns the way to stop. */
@@ -25,7 +27,10 @@ export function listenForWakeUps(term: Term, waker: Waker): () => void {
     for (const key of new Set(keys)) if (key) waker.wake(key, stimulusOf(change, cause))
   }
   const stops = [
-    root.listen({ onChange: (change, cause) => onRootChange(term, waker, change, cause) }),
+    root.listen({
+      onChange: (change, cause) => onRootChange(term, waker, change, cause),
+      onReconnect: () => waker.reconnected(),
+    }),
     ...[...owned.values()].map((source) =>
       source.listen({
         onChange: (change, cause) => wakeAll([change.previous, change.current].map(ownerKeyOf), change, cause),

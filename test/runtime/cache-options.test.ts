@@ -1,8 +1,11 @@
 import { controller, ready, watched } from 'trimtab'
+import { connect } from 'trimtab/client'
 import { ConfigMap, Secret, Service } from 'trimtab/kinds'
 import { eventually } from 'trimtab/testing'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test } from 'vitest'
+import { Cache } from '../../src/cache/cache.js'
 import { client, cluster, untilGone } from '../support/cluster.js'
+import { faultProxy } from '../support/proxy.js'
 import { installedWidget, rig } from '../support/rig.js'
 
 const Widget = await installedWidget()
@@ -157,4 +160,33 @@ test('an index finds objects, and wakes only the readers of the values that chan
   await until({ message: 'elsewhere' })
   await set({ size: 2 })
   await until({ message: expect.stringContaining('has no index typo') })
+})
+
+test('a watch that has never been allowed does not pile up own writes', async () => {
+  const proxy = await faultProxy()
+  const cache = new Cache(await connect({ connection: proxy.route(), env: {} }), { report: expect.fail })
+  onTestFinished(() => cache.close())
+  const namespace = await cluster.namespace()
+  proxy.fail({ verb: 'list' }, 403)
+  const informer = cache.informer(ConfigMap, { namespace })
+  informer.hold()
+  await cache.client.create(ConfigMap, { metadata: { namespace, name: 'written' } })
+  await eventually(() => informer.store.list().length === 0)
+  proxy.heal()
+  await eventually(() => informer.store.get(`${namespace}/written`) !== undefined)
+})
+
+test("an empty namespace is the object's own, and not all of them", async () => {
+  const [namespace, other] = [await cluster.namespace(), await cluster.namespace()]
+  const { proxy, set, until } = await rig(
+    controller(Widget, {
+      condition: 'Made',
+      reads: [Secret],
+      reconcile: async ({ spec }, { list }) => (await list(Secret, { namespace: spec.value })) && ready(),
+    }),
+    { namespace, watchNamespaces: [namespace, other] },
+  )
+  await set({ value: '' })
+  await until()
+  expect(proxy.requests({ verb: 'list', resource: Secret })).toMatchObject([{ namespace }])
 })

@@ -6,13 +6,14 @@ import {
   Deployment,
   Ingress,
   Job,
+  Lease,
   Pod,
   Secret,
   Service,
   StatefulSet,
 } from 'trimtab/kinds'
 import { eventually } from 'trimtab/testing'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { client } from '../support/cluster.js'
 import { gate, installedWidget, rig } from '../support/rig.js'
 
@@ -217,16 +218,41 @@ test('sixteen objects are reconciled at once, and one object never twice at once
   expect(passes().map(({ object }) => object.spec.size)).toEqual([1, 3])
 })
 
-test('a start against an overloaded server pages its lists and obeys Retry-After', async () => {
+test('a start against an overloaded server obeys Retry-After, with jitter', async () => {
   const reads = [Pod, Service, Deployment, StatefulSet, DaemonSet, Job, CronJob, Ingress]
   const { proxy, start } = await rig(controller(Widget, { condition: 'Made', reads, reconcile: () => ready() }), {
     started: false,
   })
   for (const resource of reads) proxy.fail({ resource, times: 2 }, 429, { retryAfter: '1s' })
+  // A busy machine spreads retries out by itself, so the draw is fixed where it adds most to the second.
+  const draw = vi.spyOn(Math, 'random').mockReturnValue(0.99)
+  onTestFinished(() => draw.mockRestore())
   await start()
   for (const resource of reads) {
     const lists = proxy.requests({ resource, verb: 'list' })
     expect(lists.map(({ code, query }) => [code, query.limit])).toEqual([429, 429, 200].map((code) => [code, '500']))
-    for (const gap of gapsOf(lists)) expect(gap).toBeGreaterThan(1000)
+    for (const gap of gapsOf(lists)) expect(gap).toBeGreaterThan(1450)
   }
+})
+
+test('a long list comes in pages, and no pass starts before the last', async () => {
+  const { proxy, namespace, at, set, until, start, passes } = await rig(
+    controller(Widget, {
+      condition: 'Made',
+      reads: [Lease],
+      reconcile: async (_, { list }) => ready({ message: String((await list(Lease)).length) }),
+    }),
+    { started: false },
+  )
+  await Promise.all(
+    Array.from({ length: 501 }, (_, position) => client.create(Lease, { metadata: at(`l${position}`) })),
+  )
+  await set()
+  const lastPage = proxy.hold({ resource: Lease, where: ({ query }) => Boolean(query.continue) })
+  await start({ healthy: false })
+  await eventually(() => lastPage.hits === 1 && proxy.watches({ resource: Widget }).length === 1)
+  expect(passes()).toEqual([])
+  lastPage.remove()
+  await until({ message: '501' })
+  expect(proxy.requests({ resource: Lease, verb: 'list', namespace })).toHaveLength(2)
 })

@@ -233,3 +233,49 @@ test('a pass that returns nonsense is told what is wrong', async () => {
     await until({ reason: 'Retrying', message: expect.stringContaining(value) })
   }
 })
+
+test('a context that is kept from an earlier pass fails the pass that uses it, and says why', async () => {
+  let kept: unknown
+  const { set, until } = await rig(
+    controller(Widget, {
+      condition: 'Made',
+      reads: [ConfigMap],
+      async reconcile(_, context) {
+        kept ??= context
+        await kept.get(ConfigMap, 'input')
+        return ready()
+      },
+    }),
+  )
+  await set()
+  await until()
+  await set({ size: 2 })
+  await until({ reason: 'Retrying', message: expect.stringContaining('The pass is over') })
+})
+
+test('a pass that is withdrawn again and again backs off', async () => {
+  const { proxy, set, writes } = await rig(controller(Widget, { condition: 'Made', reconcile: done, cleanup() {} }))
+  const finalizer = proxy.hold({ verb: 'patch', resource: Widget })
+  const { metadata } = await set()
+  await finalizer.hit()
+  proxy.holdEvents({ resource: Widget })
+  await client.delete(Widget, metadata)
+  finalizer.remove()
+  await eventually(() => writes().length >= 4)
+  expect(writes()[3].time - writes()[2].time).toBeGreaterThan(550)
+})
+
+test('what is thrown is explained, whatever it is', async () => {
+  const thrown = {
+    'fetch failed: connect ECONNREFUSED': new TypeError('fetch failed', { cause: new Error('connect ECONNREFUSED') }),
+    'over quota': { code: 429, message: 'over quota' },
+    'not an Error': Object.create(null),
+  }
+  const { set, until } = await rig(
+    controller(Widget, { condition: 'Made', reconcile: ({ spec }) => Promise.reject(thrown[spec.value]) }),
+  )
+  for (const value of Object.keys(thrown)) {
+    await set({ value })
+    await until({ reason: 'Retrying', message: expect.stringContaining(value) })
+  }
+})

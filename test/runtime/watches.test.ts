@@ -140,3 +140,33 @@ test('fields that the operator does not know survive its writes, and a round tri
   const updated = await client.update(Widget, { ...widget, metadata: { ...widget.metadata, labels: { a: 'b' } } })
   expect(updated).toMatchObject({ spec: { future: { deep: [1] } }, status: { id: 'one', future: 'kept' } })
 })
+
+test('the end of an outage ends the backoff of what failed in it, and of nothing else', async () => {
+  let failing = true
+  const { proxy, set, until, pass, passes, logs, metric, settle } = await rig(
+    controller(Widget, {
+      condition: 'Made',
+      owns: [ConfigMap],
+      async reconcile({ spec }, { apply }) {
+        if (failing || spec.value === 'broken') throw new Error('its own fault')
+        await apply(ConfigMap, 'child', {})
+        return ready()
+      },
+    }),
+  )
+  for (const name of ['a', 'broken']) {
+    await set({ value: name }, name)
+    // By now the next retry is minutes away.
+    while (!logs.some(({ object, failures }) => object?.endsWith(`/${name}`) && failures >= 12)) await pass(name)
+  }
+  failing = false
+  const outage = [proxy.fail(watches, 503), proxy.fail({ verb: 'patch', resource: ConfigMap }, 503)]
+  proxy.resetConnections()
+  await eventually(async () => (await metric('trimtab_watches', 'widgets', 'failing')) === 1)
+  await pass()
+  const before = passes('broken').length
+  for (const fault of outage) fault.remove()
+  await until()
+  await settle()
+  expect(passes('broken')).toHaveLength(before)
+})
