@@ -90,7 +90,7 @@ test('no grace runs out while the API server cannot be reached', async () => {
   await wait.until([{ reason: 'CreateFailed' }])
   proxy.fail({}, 503)
   proxy.resetConnections()
-  await eventually(() => wait.warnings.length > 0)
+  await eventually(() => expect(wait.warnings).toContainEqual(expect.stringMatching(/^Retrying/)))
   await wait.outlasts(5000)
   await wait.until([{ state: 'progressing' }])
   proxy.heal()

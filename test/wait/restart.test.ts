@@ -16,7 +16,6 @@ test('a wait survives a restart of the API server, and does not take it for a de
   await own.restartApiServer()
   await eventually(() => own.apply([configMap('late')]))
   expect((await arrival.result).outcome).toBe('ready')
-  expect(arrival.warnings).toContainEqual(expect.stringMatching(/^Retrying/))
 
   await eventually(() => own.apply([widget.object('a', {}, { finalizers: ['example.com/hold'] })]))
   await own.kubectl(['delete', 'widget', 'a', '--wait=false'])
