@@ -1,4 +1,5 @@
-import { conditionOf, fieldAt, type KubeObject } from '../kinds/object.js'
+import { fieldAt, type KubeObject } from '../kinds/object.js'
+import { conditionNamed } from '../readiness/conditions.js'
 import { type Dependency, type Verdict, verdict } from '../readiness/verdict.js'
 import type { Diagnosis } from './diagnosis/diagnosis.js'
 
@@ -74,12 +75,15 @@ export class Patience {
 
 /** Whether the controller has given up, or a user's rule has spoken. Other failures are retried, and often heal. */
 function isFinal(object: KubeObject, { reason }: Verdict): boolean {
+  const stalled = conditionNamed(object, 'Stalled')
+  const { generation = 0 } = object.metadata
   return (
     // Under `Recreate`, the last rollout's deadline stays in the status until the next has begun.
     (reason === 'ProgressDeadlineExceeded' && Boolean(fieldAt(object, 'status', 'updatedReplicas'))) ||
     reason === 'RuleFailed' ||
-    ['Job', 'CustomResourceDefinition'].includes(object.kind) ||
+    (object.kind === 'Job' && object.apiVersion === 'batch/v1') ||
+    object.kind === 'CustomResourceDefinition' ||
     (object.kind === 'Pod' && fieldAt(object, 'status', 'phase') === 'Failed') ||
-    conditionOf(object, 'Stalled')?.status === 'True'
+    (stalled?.holds === true && (stalled.generation || generation) >= generation)
   )
 }
