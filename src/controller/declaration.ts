@@ -99,7 +99,7 @@ export interface Controller extends Settings<KubeObject>, Behaviour<KubeObject, 
   readonly retires: Kinds
   readonly watches: readonly Watch[]
   readonly permissions: readonly Permission[]
-  readonly anyKind: boolean
+  readonly anyKind: boolean | 'unowned'
   readonly childrenElsewhere: boolean
   readonly concurrency: number
   readonly stepAsideAfter?: number
@@ -112,7 +112,7 @@ export function controller<
   Owns extends Kind = never,
   Patches extends Kind = never,
   Deletes extends Kind = never,
-  AnyKind extends boolean = false,
+  AnyKind extends boolean | 'unowned' = false,
 >(
   root: Root,
   options: Identity<Root> &
@@ -123,11 +123,18 @@ export function controller<
       readonly patches?: readonly Patches[]
       /** Kinds of objects that it deletes but does not own. */
       readonly deletes?: readonly Deletes[]
-      /** The kinds are known only at run time. Any is accepted, and `permissions` must cover them. */
+      /**
+       * The kinds are known only at run time. Any is accepted, and `permissions` must cover them. With `unowned`, a
+       * child must still be of a kind in `owns`.
+       */
       readonly anyKind?: AnyKind
     } & Behaviour<
       ObjectOf<Root>,
-      AnyKind extends true ? Access : { reads: Reads | Owns; owns: Owns; patches: Patches; deletes: Deletes | Owns },
+      AnyKind extends true
+        ? Access
+        : AnyKind extends 'unowned'
+          ? { reads: Kind; owns: Owns; patches: Kind; deletes: Kind }
+          : { reads: Reads | Owns; owns: Owns; patches: Patches; deletes: Deletes | Owns },
       StatusOf<Root>
     >,
 ): Controller
@@ -177,5 +184,5 @@ export function controller(root: Kind, declaration: object): Controller {
 
 /** Whether a child can be out of reach of an owner reference, or of a kind that must be noted on its owner. */
 export function tracksChildrenOnOwner({ root, owns, anyKind, childrenElsewhere }: Controller): boolean {
-  return anyKind || childrenElsewhere || (root.namespaced && owns.some((kind) => !kind.namespaced))
+  return anyKind === true || childrenElsewhere || (root.namespaced && owns.some((kind) => !kind.namespaced))
 }

@@ -83,7 +83,8 @@ function declared({ term: { controller } }: Pass, reach: Reach, access: keyof Ac
   if (!kind?.plural) throw new TypeError('The first argument must be a Kind, such as ConfigMap from trimtab/kinds')
   const same = (each: Kind): boolean => each.kind === kind.kind && each.apiVersion === kind.apiVersion
   const allowed = controller[access].some(same) || (access !== 'patches' && controller.owns.some(same))
-  if (allowed || controller.anyKind || reach.kubeconfig) return kind
+  const anyKind = access === 'owns' ? controller.anyKind === true : controller.anyKind
+  if (allowed || anyKind || reach.kubeconfig) return kind
   throw new TypeError(
     `Controller ${controller.name} uses ${kind.kind} (${kind.apiVersion}) without listing it in ${access}`,
   )

@@ -1,3 +1,4 @@
+import { Secret } from '../kinds/built-in.js'
 import { type Kind, kindId } from '../kinds/kind.js'
 import { fieldAt, type KubeObject } from '../kinds/object.js'
 import type { KubeconfigRef } from './context.js'
@@ -28,6 +29,17 @@ export function annotationOf(pass: Pass): string {
   return `children.trimtab.dev/${pass.term.id}`
 }
 
+/** Why the declaration allows no child there. Whoever may edit the owner can write its annotation, so this bounds both. */
+export function objectionTo({ term: { controller }, object }: Pass, { kind, kubeconfig }: Place): string | undefined {
+  if (!kubeconfig) return controller.anyKind === true ? undefined : `A ${kind} must be listed in owns`
+  if (!controller.childrenElsewhere) return `A ${kind} in another cluster needs childrenElsewhere: true`
+  const home = object.metadata.namespace
+  const { namespace = home } = kubeconfig
+  const isDeclared = (each: Kind): boolean => kindId(each) === kindId(Secret) && each.watch?.namespace === namespace
+  if (!home || namespace === home || controller.reads.some(isDeclared)) return undefined
+  return `Children by way of a kubeconfig in ${namespace} need watched(Secret, { namespace: '${namespace}' }) in reads`
+}
+
 export function placesOn(pass: Pass, owner: KubeObject): Place[] {
   const text = owner.metadata.annotations?.[annotationOf(pass)]
   if (!text || !tracksChildrenOnOwner(pass.term.controller)) return []
@@ -39,6 +51,8 @@ export function placesOn(pass: Pass, owner: KubeObject): Place[] {
 }
 
 export async function notePlace(pass: Pass, place: Place): Promise<void> {
+  const objection = objectionTo(pass, place)
+  if (objection) throw new TypeError(objection)
   const noted = (places: Place[]): boolean => places.some((each) => placeId(each) === placeId(place))
   const owner = await editPlaces(pass, (places) => (noted(places) ? places : [...places, place]))
   if (!owner) throw new Withdrawn('The object is gone')

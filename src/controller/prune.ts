@@ -6,7 +6,7 @@ import { childrenOf, liveChildrenOf } from './children.js'
 import { hasFinalizer } from './finalizer.js'
 import { belongsTo, canReferTo, isRetained, refersTo } from './ownership.js'
 import type { Pass, Reach } from './pass.js'
-import { annotationOf, forgetPlace, type Place, placesOn } from './places.js'
+import { annotationOf, forgetPlace, objectionTo, type Place, placesOn } from './places.js'
 import { reachRemote } from './remote.js'
 import { versionOf } from './stimulus.js'
 
@@ -47,7 +47,7 @@ export async function deleteUnreferenced(pass: Pass): Promise<KubeObject[]> {
   const mayHoldSome = ({ reach, kind }: Location): boolean =>
     Boolean(reach.kubeconfig) ||
     (Boolean(owner.metadata.namespace) &&
-      (!kind?.namespaced || term.controller.anyKind || term.controller.childrenElsewhere))
+      (!kind?.namespaced || term.controller.anyKind === true || term.controller.childrenElsewhere))
   const locations = (await locationsOf(pass)).filter(mayHoldSome)
   const remaining: KubeObject[] = []
   // Nothing looks for a child once the finalizer has gone, so the cache's word is not enough.
@@ -78,6 +78,7 @@ export async function disown(pass: Pass): Promise<void> {
 async function locationsOf(pass: Pass, admits: (place: Place) => boolean = () => true): Promise<Location[]> {
   const locations: Location[] = [...pass.term.sources.owned.values()].map(({ kind }) => ({ reach: pass.local, kind }))
   for (const place of placesOn(pass, pass.latest() ?? pass.object).filter(admits)) {
+    if (objectionTo(pass, place)) continue
     const reach = await reachOf(pass, place)
     // A lookup is shared between passes, so it does not end with this one's signal.
     const kind = await untilAborted(reach.client.discovery.kindOf(place.apiVersion, place.kind), pass.signal)

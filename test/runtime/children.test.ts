@@ -125,6 +125,25 @@ test('a version that retires a kind prunes what the last one made', async () => 
   await eventually(async () => expect(await names(ConfigMap)).toEqual([]))
 })
 
+test.each([
+  ['another cluster without childrenElsewhere', { anyKind: true }, { name: 'far' }],
+  ["another namespace's kubeconfig", { childrenElsewhere: true }, { namespace: 'kube-system', name: 'far' }],
+  ['a kind that it does not own', { childrenElsewhere: true }, undefined],
+  ['any kind, if it only reads those', { anyKind: 'unowned' }, undefined],
+])('an annotation on the owner does not lead a controller to %s', async (_title, settings, kubeconfig) => {
+  const { proxy, at, set, until } = await rig(maker({ reads: [Secret], ...settings }))
+  await set({ names: ['x'] })
+  await until()
+  const id = (await client.get(ConfigMap, at('x'))).metadata.labels['trimtab.dev/controller']
+  const places = JSON.stringify([{ apiVersion: 'v1', kind: 'ServiceAccount', kubeconfig }])
+  await client.patch(Widget, at(), { metadata: { annotations: { [`children.trimtab.dev/${id}`]: places } } })
+  await set({ names: ['y'] })
+  await until()
+  await client.delete(Widget, at())
+  await untilGone(Widget, at())
+  expect([...proxy.requests({ resource: ServiceAccount }), ...proxy.requests({ name: 'far' })]).toEqual([])
+})
+
 test('kinds known only at run time are watched on demand, and pruned after a restart', async () => {
   const { proxy, at, set, until, stop, start, names, writes, settle } = await rig(
     controller(Widget, {

@@ -25,7 +25,8 @@ function controllerOf(equipment: Equipment): Controller {
     condition: 'Released',
     reads: [AllModules, Secret, ConfigMap],
     watches,
-    anyKind: true,
+    // Helm keeps the release's objects, so a Module has no children.
+    anyKind: 'unowned',
     // A chart can hold any kind, roles among them.
     permissions: [
       { apiGroups: ['*'], resources: ['*'], verbs: ['*'] },

@@ -7,7 +7,7 @@ import { releaseNameProblem } from '../release-name.js'
 import type { ModuleDraft } from './values.js'
 
 export type ModuleStatus = StatusOf<typeof Module>
-export type ModuleContext = Context<Module, Access, ModuleStatus>
+export type ModuleContext = Context<Module, Omit<Access, 'owns'> & { owns: never }, ModuleStatus>
 
 export interface ReleaseAddress {
   readonly name: string
