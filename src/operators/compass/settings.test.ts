@@ -19,6 +19,10 @@ test.each(['true', 'True', 'TRUE', 't', '1', ' true\n'])('reads %j as true', (te
   expect(readSettings({ ...director, APP_ENABLED_REGISTRATION: text }).registrationEnabled).toBe(true)
 })
 
+test.each(['APP_SKIPDIRECTORCERTVERIFICATION', 'APP_SKIP_DIRECTOR_CERT_VERIFICATION'])('reads %s', (name) => {
+  expect(readSettings({ ...director, [name]: 'true' }).skipCertificateCheck).toBe(true)
+})
+
 test.each([
   ['APP_DIRECTOR_URL', undefined, "set it to the Director's GraphQL address"],
   ['APP_DIRECTOR_URL', 'director.example/graphql', 'it is not a URL'],

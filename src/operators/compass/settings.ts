@@ -28,7 +28,12 @@ export function readSettings(env: Environment): Settings {
   return {
     directorUrl: read('APP_DIRECTOR_URL', '', directorUrl),
     credentialsPath: read('APP_DIRECTOR_OAUTH_PATH', './dev/director.yaml', String),
-    skipCertificateCheck: read('APP_SKIPDIRECTORCERTVERIFICATION', 'false', flag),
+    // Compass Manager takes this one in two spellings.
+    skipCertificateCheck: read(
+      env.APP_SKIPDIRECTORCERTVERIFICATION ? 'APP_SKIPDIRECTORCERTVERIFICATION' : 'APP_SKIP_DIRECTOR_CERT_VERIFICATION',
+      'false',
+      flag,
+    ),
     connectorPattern: read('APP_CONNECTOR_URL_PATTERN', 'kyma.cloud.sap/connector/graphql', parseConnectorPattern),
     registrationEnabled: read('APP_ENABLED_REGISTRATION', 'false', flag),
     dryRun: read('APP_DRYRUN', 'false', flag),
