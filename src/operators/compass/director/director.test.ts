@@ -51,7 +51,7 @@ test("sends Compass Manager's headers, with Basic credentials that are not URL-e
   ])
 })
 
-test('renews the access token before it expires (weakness 14)', async () => {
+test('renews the access token before it expires', async () => {
   const { director, operations } = await setUp()
   vi.useFakeTimers({ toFake: ['Date'] })
   onTestFinished(() => vi.useRealTimers())
@@ -64,7 +64,7 @@ test('renews the access token before it expires (weakness 14)', async () => {
   expect(operations()).toEqual(['token', 'runtimes'])
 })
 
-test('drops a refused token, and reads rotated credentials without a restart (weakness 14)', async () => {
+test('drops a refused token, and reads rotated credentials without a restart', async () => {
   const { director, operations, standIn } = await setUp()
   await director.runtimes({})
   await standIn.rotateCredentials()
@@ -74,7 +74,7 @@ test('drops a refused token, and reads rotated credentials without a restart (we
   expect(standIn.registry.stored.size).toBe(1)
 })
 
-test('values travel as variables, and stay text (weakness 16)', async () => {
+test('values travel as variables, and stay text', async () => {
   const { director, calls } = await setUp()
   const awkward = 'quote" brace} \\ \n $x ü'
   const { id } = await director.register('a', { note: awkward })
@@ -108,6 +108,7 @@ test.each([
   ['a code that is new', coded(200, 99), 'unknown'],
   ['HTTP 504', { status: 504, body: 'gateway timeout' }, 'unknown'],
   ['a null result', { status: 200, body: { data: { result: null } } }, 'unknown'],
+  ['code 20 beside a result', { status: 200, body: { ...coded(200, 20).body, data: { result: {} } } }, 'unknown'],
   ['a cut connection', undefined, 'unknown'],
 ])('classifies %s', async (_, reply, failure) => {
   const { director, answer } = await setUp()

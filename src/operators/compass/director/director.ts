@@ -113,8 +113,13 @@ export class Director {
     let reply = await this.#send(body)
     // A request that was not let in was not carried out, so even a mutation can be sent again.
     if (reply.status === 401) reply = await this.#send(body)
-    if (reply.status !== 200 || reply.error !== undefined) throw errorOf(operation, reply.status, reply.error)
-    const result = shape.safeParse(fieldAt(reply.json, 'data', 'result'))
+    const answer = fieldAt(reply.json, 'data', 'result')
+    if (reply.status !== 200 || reply.error !== undefined) {
+      const error = errorOf(operation, reply.status, reply.error)
+      // Labels are read after the commit, so an error beside a result is no refusal, whatever its code.
+      throw answer ? new DirectorError(error.message, 'unknown') : error
+    }
+    const result = shape.safeParse(answer)
     if (result.success) return result.data
     const path = ['data', 'result', ...(result.error.issues[0]?.path ?? [])].join('.')
     throw new DirectorError(`The Director's answer to ${operation} has no valid ${path}`, 'unknown')
