@@ -22,6 +22,10 @@ function generator(state) {
   }
 }
 
+async function inBatches(all, work) {
+  for (let n = 0; n < all.length; n += 20) await Promise.all(all.slice(n, n + 20).map((each) => work(each)))
+}
+
 /** The operator as a process that can be killed, and that is then started again. */
 async function supervised(kcp) {
   await cluster.install(declareCompass(), { namespace: kcp.namespace })
@@ -67,6 +71,7 @@ function chaos(kcp, operator) {
   }
   const kills = ['killedBefore', 'killedAfter', 'killedSoon']
   let plan = new Map()
+  const byKyma = new Map()
   let mutations = 0
   let outageLeft = 0
   kcp.faults.set('*', async (carryOut, call) => {
@@ -75,7 +80,9 @@ function chaos(kcp, operator) {
     if (outageLeft-- > 0) return ++struck.outage && unavailable()
     if (!call.mutation) return carryOut()
     const roll = random()
-    const fault = plan.get(++mutations) ?? (roll < 0.1 ? 'lost' : roll < 0.18 ? 'late' : undefined)
+    const aimed = byKyma.get(registrantOf(call))
+    byKyma.delete(registrantOf(call))
+    const fault = aimed ?? plan.get(++mutations) ?? (roll < 0.1 ? 'lost' : roll < 0.18 ? 'late' : undefined)
     if (fault === 'outage') outageLeft = 80
     if (!faults[fault]) return carryOut()
     struck[fault]++
@@ -90,8 +97,8 @@ function chaos(kcp, operator) {
       events.map((event, n) => [mutations + 1 + Math.floor(((n + random()) * span) / events.length), event]),
     )
   }
-  const strikeNext = (fault) => plan.set(mutations + 1, fault)
-  return { struck, late, spread, strikeNext }
+  const strikeRegistration = (kyma, fault) => byKyma.set(kyma, fault)
+  return { struck, late, spread, strikeRegistration }
 }
 
 export function crashTest(second) {
@@ -99,24 +106,23 @@ export function crashTest(second) {
     const kcp = await landscape()
     const clusters = await manyClusters(second)
     const operator = await supervised(kcp)
-    const { struck, late, spread, strikeNext } = chaos(kcp, operator)
+    const { struck, late, spread, strikeRegistration } = chaos(kcp, operator)
     const mappings = () => kcp.client.list(Mapping, { namespace: kcp.namespace })
     const stranger = kcp.upstreamRuntime('stranger')
     const add = (name) => Promise.all([kcp.addKyma(name), kcp.addKubeconfig(name, clusters.kubeconfigOf(name))])
     const isSettled = (each) => conditionOf(each, 'Ready').status === 'True' && !each.metadata.annotations[unsettled]
-    const untilSettled = async (count) => {
-      await eventually(() => kcp.runtimes().filter(({ tokens }) => tokens.length > 0).length >= count, patience)
-      await eventually(async () => late.size === 0 && (await mappings()).filter(isSettled).length === count, patience)
-    }
+    const untilTokens = (count) =>
+      eventually(() => kcp.runtimes().filter(({ tokens }) => tokens.length > 0).length >= count, patience)
 
-    for (const name of names.slice(1)) await add(name)
+    await inBatches(names.slice(1), add)
     spread(380, 2)
     operator.start()
-    await untilSettled(199)
+    await untilTokens(199)
     // With no queue ahead of it, this one's retry comes before the landing, so there is a duplicate to sweep.
-    strikeNext('late')
+    strikeRegistration(names[0], 'late')
     await add(names[0])
-    await untilSettled(200)
+    await untilTokens(200)
+    await eventually(async () => late.size === 0 && (await mappings()).filter(isSettled).length === 200, patience)
     const recorded = (await mappings()).map(({ metadata }) => [`instance-${metadata.name}`, metadata.labels[idLabel]])
     const registered = kcp.runtimes().map(({ id, labels }) => [labels.broker_instance_id, id])
     expect(registered.sort()).toEqual([...recorded, ['instance-stranger', stranger.id]].sort())
@@ -146,11 +152,11 @@ export function crashTest(second) {
       return answer
     })
     spread(200, 1)
-    for (const name of names.slice(0, 100)) await kcp.deleteKyma(name)
-    for (const name of fleeting) await kcp.addKyma(name)
+    await inBatches(names.slice(0, 100), kcp.deleteKyma)
+    await inBatches(fleeting, kcp.addKyma)
     operator.start()
     await eventually(() => kcp.count('unregisterRuntime') > 0, patience)
-    for (const name of names.slice(100)) await kcp.deleteKyma(name)
+    await inBatches(names.slice(100), kcp.deleteKyma)
     await eventually(() => kcp.count('registerRuntime') >= fleeting.length && kcp.ids().length === 1, patience)
     await eventually(async () => (await mappings()).length === 0, patience)
     await operator.stop()
