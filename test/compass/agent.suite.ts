@@ -54,7 +54,7 @@ export function agentTests(runtime) {
     }
   })
 
-  test('is not rewritten by a restart, and neither is the mapping (weakness 6)', async () => {
+  test('is not rewritten by a restart, and neither is the mapping', async () => {
     const { kcp, proxy, moreChecks } = await withKyma()
     const first = await kcp.start()
     const settled = await kcp.until('a', 'Ready')
@@ -67,7 +67,7 @@ export function agentTests(runtime) {
     expect(await kcp.mapping('a')).toEqual(settled)
   })
 
-  test('comes back when deleted, and follows a new registration (weakness 7)', async () => {
+  test('comes back when deleted, and follows a new registration', async () => {
     const { kcp } = await withKyma()
     await kcp.start(often)
     await kcp.until('a', 'Ready')
@@ -79,7 +79,7 @@ export function agentTests(runtime) {
     expect(kcp.registry.connect((await agent()).TOKEN)).toBe(true)
   })
 
-  test('gets a new token when the last one expired unused, and none once the agent has connected (weakness 7)', async () => {
+  test('gets a new token when the last one expired unused, and none once the agent has connected', async () => {
     const { kcp, moreChecks } = await withKyma()
     kcp.registry.tokenLifetimeMs = 4000
     const first = await kcp.start()
@@ -119,7 +119,7 @@ export function agentTests(runtime) {
     expect(await agent()).toEqual({ ...before, TOKEN: expect.not.stringContaining(before.TOKEN) })
   })
 
-  test('clusters that hang hold up no other (weakness 9)', async () => {
+  test('clusters that hang hold up no other', async () => {
     const kcp = await landscape()
     const clusters = await manyClusters(runtime)
     const add = (name) => Promise.all([kcp.addKyma(name), kcp.addKubeconfig(name, clusters.kubeconfigOf(name))])
@@ -146,7 +146,7 @@ export function agentTests(runtime) {
     await kcp.until('a', 'Ready')
   })
 
-  test('takes the first kubeconfig by name that has the key, as soon as it is there (weakness 12)', async () => {
+  test('takes the first kubeconfig by name that has the key, as soon as it is there', async () => {
     const kcp = await landscape()
     const put = (name, stringData) =>
       kcp.client.apply(Secret, kcp.ref(name), { metadata: { labels: { [nameLabel]: 'a' } }, stringData })
@@ -161,7 +161,7 @@ export function agentTests(runtime) {
     await kcp.until('a', 'Ready')
   })
 
-  test("keeps other people's keys and metadata (weakness 15)", async () => {
+  test("keeps other people's keys and metadata", async () => {
     const { kcp } = await withKyma()
     const metadata = { ...agentSecret, labels: { team: 'x' }, annotations: { note: 'y' } }
     await runtime.client.create(Secret, { metadata, stringData: { EXTRA: 'kept', RUNTIME_ID: 'stale' } })
@@ -172,7 +172,7 @@ export function agentTests(runtime) {
   })
 
   test.each([
-    ['a connector elsewhere (weakness 16)', { connectorURL: 'https://other.example/kyma.cloud.sap/connector/graphql' }],
+    ['a connector elsewhere', { connectorURL: 'https://other.example/kyma.cloud.sap/connector/graphql' }],
     ['a token that is too long', { token: 'é'.repeat(51) }],
   ])('is not written for %s', async (_, changes) => {
     const { kcp } = await withKyma()

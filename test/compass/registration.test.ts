@@ -57,7 +57,7 @@ test("registers a Kyma with the module under Compass Manager's names, and leaves
   await kcp.registered('plain')
 })
 
-test('stores the marker before registering, and adopts the runtime after a lost reply (weakness 1)', async () => {
+test('stores the marker before registering, and adopts the runtime after a lost reply', async () => {
   const kcp = await landscape()
   let stored = null
   kcp.failOnce('registerRuntime', async (carryOut) => {
@@ -72,7 +72,7 @@ test('stores the marker before registering, and adopts the runtime after a lost 
   expect(stored.annotations['compass.trimtab.dev/marker']).toBe(kcp.runtimes()[0].labels.trimtab_marker)
 })
 
-test('sweeps a duplicate that lands late, without waiting for the periodic check (weakness 1)', async () => {
+test('sweeps a duplicate that lands late, without waiting for the periodic check', async () => {
   const kcp = await landscape()
   let land = null
   kcp.failOnce('registerRuntime', (carryOut) => {
@@ -117,7 +117,7 @@ test("of Compass Manager's duplicates it adopts the one in use, and removes no o
   expect(kcp.ids()).toEqual([older.id])
 })
 
-test('registers again when the Director has lost the runtime (weakness 7)', async () => {
+test('registers again when the Director has lost the runtime', async () => {
   const kcp = await landscape()
   await kcp.start(often)
   await kcp.addKyma('a')
@@ -127,7 +127,7 @@ test('registers again when the Director has lost the runtime (weakness 7)', asyn
   expect(kcp.ids()).toEqual([await kcp.registered('a')])
 })
 
-test('syncs labels, reports a changed global account, and deregisters in the old one (weakness 8)', async () => {
+test('syncs labels, reports a changed global account, and deregisters in the old one', async () => {
   const kcp = await landscape()
   kcp.registry.tenants.set('other', undefined)
   await kcp.start()
@@ -143,7 +143,7 @@ test('syncs labels, reports a changed global account, and deregisters in the old
   expect(kcp.ids()).toEqual([])
 })
 
-test('follows a runtime that the Director moved to another global account (weakness 8)', async () => {
+test('follows a runtime that the Director moved to another global account', async () => {
   const kcp = await landscape()
   kcp.registry.tenants.set('other', undefined)
   await kcp.start()
@@ -155,7 +155,7 @@ test('follows a runtime that the Director moved to another global account (weakn
   expect((await kcp.mapping('a')).metadata.labels).toMatchObject({ [accountLabel]: 'other', [idLabel]: id })
 })
 
-test('a permanent error stalls with its cause, and a passing one is retried (weakness 9)', async () => {
+test('a permanent error stalls with its cause, and a passing one is retried', async () => {
   const kcp = await landscape()
   await kcp.start()
   const isRefused = ({ mutation, body }) => mutation && body.includes('shoot-refused')
@@ -176,7 +176,7 @@ test('a permanent error stalls with its cause, and a passing one is retried (wea
   expect(kcp.calls.filter(isRefused)).toHaveLength(attempts)
 })
 
-test('a tenant for which the Director hangs holds up no other (weakness 9)', async () => {
+test('a tenant for which the Director hangs holds up no other', async () => {
   const kcp = await landscape()
   kcp.faults.set('runtimes', (carryOut, { headers }) => (headers.tenant === 'hanging' ? never() : carryOut()))
   await kcp.start({ APP_REQUEST_TIMEOUT: '5m' })
@@ -186,7 +186,7 @@ test('a tenant for which the Director hangs holds up no other (weakness 9)', asy
   expect([await kcp.registered('healthy')]).toEqual(kcp.ids())
 })
 
-test('in an outage, kubectl and the metrics show who is stuck and why (weakness 10)', async () => {
+test('in an outage, kubectl and the metrics show who is stuck and why', async () => {
   const kcp = await landscape()
   const running = await kcp.start(often)
   await kcp.addKyma('early')
@@ -223,7 +223,7 @@ test('in an outage, kubectl and the metrics show who is stuck and why (weakness 
   )
 })
 
-test('bad labels are reported on the mapping, and fixing them is enough (weakness 11)', async () => {
+test('bad labels are reported on the mapping, and fixing them is enough', async () => {
   const kcp = await landscape()
   await kcp.start({ APP_SETTLE_WINDOW: '1s' })
   const subaccount = 'kyma-project.io/subaccount-id'
@@ -250,7 +250,7 @@ test('bad labels are reported on the mapping, and fixing them is enough (weaknes
   expect(kcp.ids()).toHaveLength(cases.length)
 })
 
-test('with registration disabled it claims nothing and asks for nothing (weakness 13)', async () => {
+test('with registration disabled it claims nothing and asks for nothing', async () => {
   const kcp = await landscape()
   await kcp.start({ APP_ENABLED_REGISTRATION: 'false' })
   await kcp.addKyma('a')
@@ -261,7 +261,7 @@ test('with registration disabled it claims nothing and asks for nothing (weaknes
   expect(kcp.calls).toEqual([])
 })
 
-test("a dry run stores no ID and deletes nothing, and Compass Manager's made-up IDs are dropped (weakness 13)", async () => {
+test("a dry run stores no ID and deletes nothing, and Compass Manager's made-up IDs are dropped", async () => {
   const kcp = await landscape()
   const dryRunLabel = 'kyma-project.io/cm-dry-run'
   const orphan = kcp.upstreamRuntime('orphan')
@@ -287,7 +287,7 @@ test("a dry run stores no ID and deletes nothing, and Compass Manager's made-up 
   expect((await kcp.mapping('fake')).metadata.labels[dryRunLabel]).toBeUndefined()
 })
 
-test("keeps other people's labels and annotations on a mapping (weakness 15)", async () => {
+test("keeps other people's labels and annotations on a mapping", async () => {
   const kcp = await landscape()
   kcp.failOnce('registerRuntime', async (carryOut) => {
     await kcp.client.patch(Mapping, kcp.ref('a'), { metadata: { labels: { team: 'x' }, annotations: { note: 'y' } } })

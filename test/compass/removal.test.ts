@@ -3,6 +3,7 @@ import { expect, onTestFinished, test } from 'vitest'
 import { cluster } from '../support/cluster.js'
 import {
   accountLabel,
+  finalizer,
   idLabel,
   instanceLabel,
   landscape,
@@ -26,7 +27,7 @@ async function withRuntime(env, labels) {
   return { kcp, running, id, replaced }
 }
 
-test('a Kyma that is deleted before the ID is stored leaks nothing (weakness 2)', async () => {
+test('a Kyma that is deleted before the ID is stored leaks nothing', async () => {
   const kcp = await landscape()
   kcp.failOnce('registerRuntime', async (carryOut) => {
     kcp.faults.set('runtimes', unavailable)
@@ -43,7 +44,7 @@ test('a Kyma that is deleted before the ID is stored leaks nothing (weakness 2)'
   expect(kcp.ids()).toEqual([])
 })
 
-test('keeps the finalizer through the settle window, across a restart, and sweeps again (weakness 2)', async () => {
+test('keeps the finalizer through the settle window, across a restart, and sweeps again', async () => {
   const kcp = await landscape()
   const landings = []
   kcp.faults.set('registerRuntime', (carryOut) => landings.push(carryOut) && never())
@@ -63,7 +64,7 @@ test('keeps the finalizer through the settle window, across a restart, and sweep
   expect(kcp.ids()).toEqual([])
 })
 
-test('deregisters a Kyma that was deleted while it was down (weakness 3)', async () => {
+test('deregisters a Kyma that was deleted while it was down', async () => {
   const { kcp, running } = await withRuntime()
   await running.stop()
   await kcp.deleteKyma('a')
@@ -100,24 +101,48 @@ test('a Kyma that could never be registered goes without a trace', async () => {
   expect(kcp.mutations()).toEqual([])
 })
 
-test('a mapping that is deleted by hand is replaced, and the runtime stays (weakness 4)', async () => {
+test('a mapping that is deleted by hand is replaced, and the runtime stays', async () => {
   const { kcp, id, replaced } = await withRuntime()
   await kcp.client.delete(Mapping, kcp.ref('a'))
   expect(await replaced()).toBe(id)
   expect(kcp.mutations()).toEqual(['registerRuntime'])
 })
 
+test('a Kyma that is deleted while its mapping is being replaced leaks nothing', async () => {
+  const { kcp } = await withRuntime()
+  kcp.failOnce('runtimes', (carryOut) => kcp.deleteKyma('a').then(carryOut))
+  await kcp.client.delete(Mapping, kcp.ref('a'))
+  await eventually(() => kcp.ids().length === 0)
+  await kcp.untilGone('a')
+  expect(kcp.mutations()).toEqual(['registerRuntime', 'unregisterRuntime'])
+})
+
+test.each([
+  ['registration is disabled', { APP_ENABLED_REGISTRATION: 'false' }, []],
+  ['another finalizer keeps a successor out', {}, ['example.com/hold']],
+])('a mapping that is deleted by hand stays to deregister while %s', async (_, env, others) => {
+  const kcp = await landscape()
+  await kcp.addKyma('a')
+  await kcp.upstreamMapping('a', kcp.upstreamRuntime('a').id)
+  await kcp.client.patch(Mapping, kcp.ref('a'), { metadata: { finalizers: [finalizer, ...others] } })
+  await kcp.client.delete(Mapping, kcp.ref('a'))
+  await kcp.start(env)
+  await kcp.until('a', 'Registered', { reason: 'StillNeeded' })
+  await kcp.deleteKyma('a')
+  await eventually(() => kcp.ids().length === 0)
+})
+
 test.each([
   ['an instance id', {}],
   ['no instance id', { [instanceLabel]: undefined }],
-])('a mapping that is forced away is replaced, for a Kyma with %s (weakness 4)', async (_, labels) => {
+])('a mapping that is forced away is replaced, for a Kyma with %s', async (_, labels) => {
   const { kcp, id, replaced } = await withRuntime({}, labels)
   await kcp.forceAway('a')
   expect(await replaced()).toBe(id)
   expect(kcp.mutations()).toEqual(['registerRuntime'])
 })
 
-test("the successor of Compass Manager's mapping finds the same one of its duplicates (weakness 4)", async () => {
+test("the successor of Compass Manager's mapping finds the same one of its duplicates", async () => {
   const kcp = await landscape()
   const [older, recorded] = [kcp.upstreamRuntime('a'), kcp.upstreamRuntime('a')]
   await kcp.addKyma('a')
@@ -145,7 +170,7 @@ test('disabling the module removes nothing, and the mapping stays until it has d
 test.each([
   ['another instance id', { [instanceLabel]: 'first' }, { [instanceLabel]: 'second' }],
   ['no instance id', { [instanceLabel]: undefined }, { [instanceLabel]: undefined }],
-])("a Kyma with %s does not inherit its namesake's runtime (weakness 5)", async (_, before, after) => {
+])("a Kyma with %s does not inherit its namesake's runtime", async (_, before, after) => {
   const { kcp, running, id, replaced } = await withRuntime({}, before)
   await running.stop()
   await kcp.deleteKyma('a')
@@ -169,6 +194,36 @@ test.each(['with', 'without'])('a Kyma that is restored %s its mapping keeps its
   expect(await kcp.registered('a')).toBe(id)
   expect((await kcp.mapping('a')).metadata.annotations['compass.trimtab.dev/kyma-uid']).toBe(restored.metadata.uid)
   expect(kcp.mutations()).toEqual(['registerRuntime'])
+})
+
+/** The operator runs, and the mapping has been restored from a backup, but the Kyma has not. */
+async function withMappingRestoredFirst() {
+  const { kcp, running, id } = await withRuntime()
+  await running.stop()
+  const { name, namespace, labels, annotations, finalizers } = (await kcp.mapping('a')).metadata
+  await kcp.forceAway('a')
+  await kcp.deleteKyma('a')
+  await kcp.start()
+  await kcp.client.create(Mapping, { metadata: { name, namespace, labels, annotations, finalizers } })
+  await kcp.until('a', 'Registered', { reason: 'AwaitingKyma' })
+  expect(kcp.ids()).toEqual([id])
+  return { kcp, id }
+}
+
+test('a mapping that is restored before its Kyma waits for it, and then follows it as usual', async () => {
+  const { kcp, id } = await withMappingRestoredFirst()
+  await kcp.addKyma('a')
+  expect(await kcp.registered('a')).toBe(id)
+  await kcp.deleteKyma('a')
+  await kcp.untilGone('a')
+  expect(kcp.mutations()).toEqual(['registerRuntime', 'unregisterRuntime'])
+})
+
+test('deleting a restored mapping whose Kyma never came deregisters', async () => {
+  const { kcp } = await withMappingRestoredFirst()
+  await kcp.client.delete(Mapping, kcp.ref('a'))
+  await kcp.untilGone('a')
+  expect(kcp.ids()).toEqual([])
 })
 
 test('a Kyma that is deleted before its runtime could be adopted takes it along', async () => {
@@ -195,6 +250,16 @@ test("a mapping that names another Kyma's runtime does not remove it", async () 
     await kcp.untilGone(`copy-${taken}`)
   }
   expect(kcp.ids()).toEqual([id, unmarked])
+})
+
+test("a copy of a mapping under another name does not remove the original's runtime", async () => {
+  const { kcp, id } = await withRuntime()
+  const { labels, annotations, finalizers } = (await kcp.mapping('a')).metadata
+  await kcp.client.create(Mapping, { metadata: { ...kcp.ref('copy'), labels, annotations, finalizers } })
+  await kcp.client.delete(Mapping, kcp.ref('copy'))
+  await kcp.untilGone('copy')
+  expect(kcp.ids()).toEqual([id])
+  expect(kcp.mutations()).toEqual(['registerRuntime'])
 })
 
 test('a Kyma that the watch has not delivered is not taken for deleted', async () => {

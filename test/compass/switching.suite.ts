@@ -70,21 +70,23 @@ export function switchingTests(second) {
     expect(kcp.mutations()).toEqual(['registerRuntime'])
   })
 
-  test('deleting the Kyma CRD deregisters nothing, while it terminates or once it is gone', async () => {
+  test('deleting the Kyma CRD deregisters nothing, while it terminates, once it is gone or when it is back', async () => {
     const kcp = await landscape(second)
-    const running = await kcp.start()
+    await kcp.start()
     const holder = await kcp.addKyma('holder', {}, { status: {} })
     await kcp.client.patch(Kyma, holder.metadata, { metadata: { finalizers: ['example.com/hold'] } })
     await kcp.addKyma('a')
     const id = await kcp.registered('a')
-    const retrying = (cause) =>
-      kcp.until('a', 'Registered', { reason: 'Retrying', message: expect.stringMatching(cause) })
 
     await kcp.client.delete(CustomResourceDefinition, kymaCrd.metadata.name)
-    await retrying(/CRD is being deleted/)
+    await kcp.until('a', 'Registered', { reason: 'KymaNotServed' })
     await kcp.client.patch(Kyma, holder.metadata, { metadata: { finalizers: null } })
-    expect((await retrying(/does not serve Kyma/)).metadata.deletionTimestamp).toBeUndefined()
-    await running.stop()
-    expect(kcp.ids()).toEqual([id])
+    await kcp.until('a', 'Configured', { message: expect.stringMatching(/does not serve Kyma/) })
+
+    await second.apply([kymaCrd])
+    await kcp.until('a', 'Registered', { reason: 'AwaitingKyma' })
+    await kcp.addKyma('a')
+    expect(await kcp.registered('a')).toBe(id)
+    expect(kcp.mutations()).toEqual(['registerRuntime'])
   })
 }

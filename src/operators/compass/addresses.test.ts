@@ -19,7 +19,7 @@ test.each([
   'https://kyma.example/redirect/connector/graphql',
   'http://kyma.example/connector/graphql',
   'kyma.example/connector/graphql',
-])('refuses the connector %s (weakness 16)', (url) => expect(connectorUrl(url, pattern)).toBeUndefined())
+])('refuses the connector %s', (url) => expect(connectorUrl(url, pattern)).toBeUndefined())
 
 test.each(['.kyma.example/connector/graphql', 'https://KYMA.example/connector/graphql'])(
   'reads the pattern %s as the plain one',

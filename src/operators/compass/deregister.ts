@@ -1,13 +1,13 @@
-import { type Outcome, ready, stalled, waiting } from '../../index.js'
+import { type Outcome, ready, stalled } from '../../index.js'
 import type { DirectorAccess } from './director/director.js'
 import { hasReason, isPermanent } from './director/errors.js'
-import { hasModule, Kyma, kymaLabels, labelOf, markerOf } from './kyma.js'
+import { handOn } from './hand-on.js'
+import { Kyma, kymaLabels } from './kyma.js'
 import { liveKymaOf } from './live-kyma.js'
 import type { Mapping } from './mapping.js'
 import { countAction, retireCounts } from './metrics.js'
 import { isCommitted, mappingLabels } from './record.js'
 import { Registration, type RegistrationContext } from './registration.js'
-import { markerLabel } from './runtime-labels.js'
 import { nextCheckMs, type Settings } from './settings.js'
 import { standingBy } from './standing-by.js'
 
@@ -23,10 +23,12 @@ export async function deregister(
   // The answer is not used, but reading it makes a change to the Kyma wake this cleanup.
   await context.get(Kyma, mapping.metadata.name)
   const kyma = await liveKymaOf(mapping, context.client)
+  if (kyma === 'unserved') return { ...standingBy('KymaNotServed', false), recheck: nextCheckMs(settings) }
   const registration = new Registration(mapping, context, access)
   try {
-    const outcome = await (kyma ? handOn(kyma, registration, settings) : removeRuntimes(registration, settings))
-    if (kyma || outcome.outcome !== 'ready') return outcome
+    if (typeof kyma === 'object') return await handOn(kyma, registration, context, settings)
+    const outcome = await removeRuntimes(registration, settings)
+    if (outcome.outcome !== 'ready') return outcome
     if (registration.record.runtimeId) countAction(context.metrics, mapping, 'unregister')
     retireCounts(context.metrics, mapping)
     return outcome
@@ -50,21 +52,4 @@ async function removeRuntimes(registration: Registration, settings: Settings): P
     'TenantRequired',
     `The runtime cannot be found without the mapping's label ${kymaLabels.globalAccount}`,
   )
-}
-
-/** The mapping was deleted by hand. It may go once the mapping that replaces it is sure to find the runtime. */
-async function handOn(kyma: Kyma, registration: Registration, settings: Settings): Promise<Outcome> {
-  if (!isCommitted(registration.record)) return ready()
-  const kept = (because: string): string => `The mapping is the only record of a live Kyma's runtime, and ${because}`
-  if (!hasModule(kyma)) return waiting('StillNeeded', kept('no other is made while the module is disabled'))
-  const settled = await registration.removal.settled()
-  if (settled.outcome !== 'ready') return settled
-  if ((await registration.own()).length === 0) return ready()
-  if (registration.record.tenant !== labelOf(kyma, 'globalAccount')) {
-    return waiting('StillNeeded', kept('of the global account that it is in'), { recheck: nextCheckMs(settings) })
-  }
-  // The successor cannot tell which duplicate the agent was given, so it must find only that one.
-  const { thing: runtime } = await registration.ensure(kyma)
-  await registration.label(runtime, { [markerLabel]: markerOf(kyma) })
-  return ready()
 }

@@ -53,3 +53,7 @@ export function markerOf(kyma: Kyma): string {
 export function markerPrefix({ metadata }: KubeObject): string {
   return `${metadata.namespace}/${metadata.name}/`
 }
+
+export function kymaNameIn(marker: string): string | undefined {
+  return marker.split('/')[1]
+}

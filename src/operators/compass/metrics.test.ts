@@ -2,7 +2,7 @@ import { expect, onTestFinished, test, vi } from 'vitest'
 import { createMetrics } from '../../manager/metrics.js'
 import { countAction, retireCounts } from './metrics.js'
 
-test("a deleted Kyma's counts can be scraped for a while, and then go (weakness 10)", async () => {
+test("a deleted Kyma's counts can be scraped for a while, and then go", async () => {
   const metrics = await createMetrics(false)
   const [gone, staying] = ['gone', 'staying'].map((name) => ({ metadata: { name } }))
   vi.useFakeTimers()

@@ -1,6 +1,6 @@
 import type { KubeObject } from '../../index.js'
 import type { Metadata } from '../../kinds/index.js'
-import { type Kyma, kymaLabels, labelOf, markerOf } from './kyma.js'
+import { type Kyma, kymaLabels, kymaNameIn, labelOf, markerOf } from './kyma.js'
 
 export const finalizer = 'kyma-project.io/cm-protection'
 export const managerName = 'compass-manager'
@@ -14,6 +14,7 @@ export const mappingLabels = {
 /** Annotations, unlike status, outlast a restore from backup and a spell under Compass Manager. */
 export const mappingAnnotations = {
   kymaUid: 'compass.trimtab.dev/kyma-uid',
+  mappingUid: 'compass.trimtab.dev/mapping-uid',
   instanceId: 'compass.trimtab.dev/instance-id',
   marker: 'compass.trimtab.dev/marker',
   unsettled: 'compass.trimtab.dev/unsettled',
@@ -28,14 +29,17 @@ export interface MappingRecord extends Readonly<Record<keyof typeof mappingAnnot
   readonly tenant: string | undefined
 }
 
-export function recordOf({ labels = {}, annotations = {} }: Partial<Metadata>): MappingRecord {
+export function recordOf({ name, labels = {}, annotations = {} }: Partial<Metadata>): MappingRecord {
+  const marker = annotations[mappingAnnotations.marker]
   return {
     // Compass Manager's dry run stores an ID that it made up.
     runtimeId: (!labels[mappingLabels.dryRun] && labels[mappingLabels.runtimeId]) || undefined,
     tenant: labels[kymaLabels.globalAccount] || undefined,
     kymaUid: annotations[mappingAnnotations.kymaUid] || undefined,
+    mappingUid: annotations[mappingAnnotations.mappingUid] || undefined,
     instanceId: annotations[mappingAnnotations.instanceId] || undefined,
-    marker: annotations[mappingAnnotations.marker] || undefined,
+    // A copy of a mapping under another name has no claim on the original's runtimes.
+    marker: marker && kymaNameIn(marker) === name ? marker : undefined,
     unsettled: annotations[mappingAnnotations.unsettled] || undefined,
   }
 }
@@ -49,6 +53,12 @@ export function isCommitted({ runtimeId, unsettled }: MappingRecord): boolean {
 export function isKymaOf(mapping: KubeObject, kyma: Kyma): boolean {
   const { kymaUid, instanceId } = recordOf(mapping.metadata)
   return !kymaUid || kymaUid === kyma.metadata.uid || instanceId === labelOf(kyma, 'instance')
+}
+
+/** A mapping that was restored, or that outlived the Kyma CRD, cannot tell a deleted Kyma from one that is yet to come. */
+export function awaitsKyma({ metadata }: KubeObject): boolean {
+  const { mappingUid = metadata.uid } = recordOf(metadata)
+  return mappingUid !== metadata.uid
 }
 
 /** The labels and annotations that a mapping with this record takes from its Kyma. */

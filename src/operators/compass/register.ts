@@ -12,11 +12,12 @@ import {
 import { deregister } from './deregister.js'
 import type { DirectorAccess } from './director/director.js'
 import { DirectorError, isPermanent } from './director/errors.js'
+import { mayCreateMappings } from './keep-mappings.js'
 import { hasModule, Kyma, labelOf, problemOf } from './kyma.js'
 import { liveKymaOf } from './live-kyma.js'
 import { Mapping } from './mapping.js'
 import { measureStates } from './metrics.js'
-import { finalizer, isCommitted, isKymaOf } from './record.js'
+import { awaitsKyma, finalizer, isCommitted, isKymaOf } from './record.js'
 import { Registration, type RegistrationContext } from './registration.js'
 import { markerLabel, runtimeLabelsOf } from './runtime-labels.js'
 import { nextCheckMs, type Settings } from './settings.js'
@@ -33,6 +34,7 @@ export function register(access: DirectorAccess): Controller {
     reads: [Kyma],
     patches: [Mapping],
     deletes: [Mapping],
+    permissions: [mayCreateMappings],
     // A refused token is often the first sign that the Director has lost the runtime.
     watches: [
       watch(Mapping, (each) => (conditionOf(each, 'Configured')?.reason === 'RuntimeUnknown' ? [each.metadata] : [])),
@@ -51,8 +53,8 @@ async function reconcile(mapping: Mapping, context: RegistrationContext, access:
   const { settings } = access
   const registration = new Registration(mapping, context, access)
   if (settings.dryRun || context.dryRun) return standingBy('DryRun', registration.record.runtimeId)
-  const kyma = await context.get(Kyma, mapping.metadata.name)
-  if (!kyma || !isKymaOf(mapping, kyma)) return retire(mapping, context)
+  const kyma = (await context.serves(Kyma)) && (await context.get(Kyma, mapping.metadata.name))
+  if (!kyma || !isKymaOf(mapping, kyma)) return retire(mapping, registration, context)
 
   await registration.follow(kyma)
   if (!hasModule(kyma)) return standingBy('ModuleDisabled', registration.record.runtimeId)
@@ -72,9 +74,20 @@ async function reconcile(mapping: Mapping, context: RegistrationContext, access:
 }
 
 /** The cache has no Kyma for the mapping. If the API server agrees, the mapping goes, and its cleanup deregisters. */
-async function retire(mapping: Mapping, context: RegistrationContext): Promise<Verdict> {
-  if (await liveKymaOf(mapping, context.client)) {
+async function retire(mapping: Mapping, registration: Registration, context: RegistrationContext): Promise<Verdict> {
+  const live = await liveKymaOf(mapping, context.client)
+  if (typeof live === 'object') {
     return waiting('KymaPending', 'The watch has not delivered the Kyma yet', { recheck: '5s' })
+  }
+  if (live === 'unserved') {
+    await registration.awaitKyma()
+    return standingBy('KymaNotServed', false)
+  }
+  if (live === 'missing' && awaitsKyma(mapping)) {
+    return waiting(
+      'AwaitingKyma',
+      'The Kyma has not been restored. If it never will be, delete this mapping to deregister',
+    )
   }
   await context.delete(Mapping, mapping)
   return waiting('KymaDeleted', 'The Kyma was deleted, so its runtime is being deregistered')

@@ -42,7 +42,15 @@ export class Registration {
   /** Brings the mapping's own labels and annotations in line with its Kyma. All others stay. */
   follow(kyma: Kyma): Promise<void> {
     const { labels, annotations } = metadataFrom(kyma, this.record)
-    return this.#patch({ labels: { ...labels, [mappingLabels.dryRun]: null }, annotations })
+    return this.#patch({
+      labels: { ...labels, [mappingLabels.dryRun]: null },
+      annotations: { ...annotations, [mappingAnnotations.mappingUid]: this.#mapping.metadata.uid },
+    })
+  }
+
+  /** Until the next `follow`, a missing Kyma no longer counts as deleted. */
+  awaitKyma(): Promise<void> {
+    return this.#patch({ annotations: { [mappingAnnotations.mappingUid]: 'none' } })
   }
 
   /** Only for when the tenant on record is known to hold nothing, now or later. */

@@ -3,6 +3,7 @@ import { moduleName } from './kyma.js'
 
 const messages = {
   DryRun: 'This is a dry run, so neither the Director nor the runtime is contacted',
+  KymaNotServed: 'The Kyma CRD is gone or going, so a missing Kyma is no reason to deregister',
   ModuleDisabled: `The Kyma does not have the ${moduleName} module, so everything is left as it is`,
 } as const
 
