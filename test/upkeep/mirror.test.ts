@@ -197,6 +197,16 @@ test.each([
   ).rejects.toThrow(message)
 })
 
+test('a malformed selector stops only its own Mirror', async () => {
+  const { ns, name, source } = await scene()
+  await set(`${name}-bad`, { source, targets: [{ namespaceSelector: { matchLabels: { 'not a key': 'x' } } }] })
+  await until(`${name}-bad`, { message: expect.stringContaining('not a valid label key') })
+  await set(name, { source, targets: [{ namespace: ns, name: 'x' }] })
+  await until(name)
+  await client.delete(Mirror, `${name}-bad`)
+  await untilGone(Mirror, `${name}-bad`)
+})
+
 test('the CA example', async () => {
   for (const each of ['cert-manager', 'verrazzano-system', 'cattle-system']) await namespace(each)
   await put('cert-manager', 'verrazzano-ca-certificate-secret', { 'tls.crt': 'old CA', 'tls.key': 'private' })

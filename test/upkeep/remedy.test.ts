@@ -141,6 +141,16 @@ test('an expression over any kind restarts a workload, and a failed attempt coun
   ])
 })
 
+test('a deleted Pod that lingers does not stand before the next', async () => {
+  const { name, ns, declare, sick, pods } = await scene()
+  await sick('a', { finalizers: ['example.com/slow'] })
+  await sick('b')
+  await declare({ symptom: { type: 'Expression', expression: 'has(spec.readinessGates)', for: '0s' } })
+  await untilResults(name, ['Done', 'Done'])
+  expect(await pods()).toEqual([])
+  await client.patch(Pod, { namespace: ns, name: 'a' }, { metadata: { finalizers: null } })
+})
+
 test('more Pods than max are not deleted', async () => {
   const { name, ns, labels, declare, sick, pods } = await scene()
   for (const each of ['a', 'b']) await sick(each)

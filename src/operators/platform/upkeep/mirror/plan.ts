@@ -21,7 +21,12 @@ export async function plan(mirror: Mirror, view: View): Promise<(Copy & { obstac
       spec.source.kind === mirror.spec.source.kind &&
       !metadata.deletionTimestamp,
   )
-  const all = (await Promise.all([mirror, ...others].sort(byAge).map((each) => copiesOf(each, view)))).flat()
+  // A Mirror with a malformed selector writes nothing, and must stop no other.
+  const claimsOf = (each: Mirror): Promise<Copy[]> =>
+    copiesOf(each, view).catch((error: unknown) =>
+      each !== mirror && error instanceof TypeError ? [] : Promise.reject(error),
+    )
+  const all = (await Promise.all([mirror, ...others].sort(byAge).map(claimsOf))).flat()
   const writers = new Map<string, Copy[]>()
   for (const copy of all) writers.set(copy.id, [...(writers.get(copy.id) ?? []), copy])
 

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest'
 import { Pod } from '../../../../kinds/index.js'
 import { survey } from './suspects.js'
 
-const spec = { watch: { apiVersion: 'v1', kind: 'Pod' }, symptom: { type: 'CrashLoop' } }
+const spec = { watch: { apiVersion: 'v1', kind: 'Pod' }, symptom: { type: 'CrashLoop' }, action: { type: 'DeletePod' } }
 const at = (seconds) => new Date(seconds * 1000).toISOString()
 const backingOff = { waiting: { reason: 'CrashLoopBackOff' } }
 

@@ -36,6 +36,8 @@ export async function survey({ spec, status }: Remedy, { kindOf, list }: Cluster
   let problem: string | undefined
   const suspects = objects.flatMap((object): Suspect[] => {
     const { uid, deletionTimestamp } = object.metadata
+    // Deleting it again would do nothing, and it would stand before the others for as long as it lingers.
+    if (deletionTimestamp && spec.action.type === 'DeletePod' && !spec.action.force) return []
     try {
       const finding = examine(object, now)
       if (finding === 'absent' || (finding === 'dormant' && !timers.has(uid))) return []
