@@ -1,5 +1,5 @@
 import { Secret, ServiceAccount } from '../kinds/built-in.js'
-import type { Kind } from '../kinds/kind.js'
+import { type Kind, kindId } from '../kinds/kind.js'
 import { type KubeObject, keyOf } from '../kinds/object.js'
 import { apply, create } from './apply.js'
 import { childrenOf } from './children.js'
@@ -81,7 +81,7 @@ function clusterContext(pass: Pass, reach: Reach): ClusterContext {
 /** The types say the same, but a widened list or plain JavaScript gets past them. Declarations cover this cluster only. */
 function declared({ term: { controller } }: Pass, reach: Reach, access: keyof Access, kind: Kind): Kind {
   if (!kind?.plural) throw new TypeError('The first argument must be a Kind, such as ConfigMap from trimtab/kinds')
-  const same = (each: Kind): boolean => each.kind === kind.kind && each.apiVersion === kind.apiVersion
+  const same = (each: Kind): boolean => kindId(each) === kindId(kind)
   const allowed = controller[access].some(same) || (access !== 'patches' && controller.owns.some(same))
   const anyKind = access === 'owns' ? controller.anyKind === true : controller.anyKind
   if (allowed || anyKind || reach.kubeconfig) return kind

@@ -92,7 +92,7 @@ function canJudge({ metadataOnly }: WatchOptions = {}, { fields = {} }: Selectio
 }
 
 function declarationOf({ term: { controller } }: Pass, kind: Kind): Kind | undefined {
-  const same = (each: Kind): boolean => each.kind === kind.kind && each.apiVersion === kind.apiVersion
+  const same = (each: Kind): boolean => kindId(each) === kindId(kind)
   return controller.reads.find(same) ?? controller.owns.find(same)
 }
 

@@ -35,6 +35,13 @@ export interface ElectionOptions extends ElectionTiming {
 const failuresBeforeUnready = 3
 /** Fits, with the default grace period, into the 30 s that a Pod has to stop. */
 const releaseTimeoutMs = 5000
+/** A busy machine can miss pings that come any faster. */
+const shortestSilenceMs = 5000
+
+/** The `silenceMs` for the election's client: short enough to replace a dead connection and renew before the deadline. */
+export function leaseSilenceMs({ renewDeadlineMs }: ElectionTiming, { liveness }: Client): number {
+  return Math.min(liveness.silenceMs, Math.max(renewDeadlineMs / 2, shortestSilenceMs))
+}
 
 /** Leader election on a Lease, by client-go's protocol. No clocks are compared between machines. */
 export class Election {

@@ -12,7 +12,7 @@ import { Runner } from '../controller/runner.js'
 import type { Runtime } from '../controller/runtime.js'
 import type { Logger, Metrics } from '../controller/telemetry.js'
 import { webhookProbePath } from '../manifests/webhook-site.js'
-import { type ElectedTerm, Election } from './election.js'
+import { type ElectedTerm, Election, leaseSilenceMs } from './election.js'
 import { type Check, checkPage, type Endpoint, type Routes, serve } from './endpoints.js'
 import { Leadership } from './leadership.js'
 import { createLogger } from './logger.js'
@@ -46,14 +46,15 @@ export async function run(whole: Operator, options: RunOptions = {}): Promise<Ru
   const metrics = await createMetrics(isOn(options.metricsBindAddress), log)
   const requester = requesterOptions(operator, options, log)
   const onRequest = requestCounter(metrics, connection.server)
-  const open = (): Promise<Client> => connect({ ...requester, connection, onRequest })
+  const open = (silenceMs = options.silenceMs): Promise<Client> =>
+    connect({ ...requester, connection, onRequest, silenceMs })
   const client = await open()
 
   const lease = { name: operator.leaseName, namespace }
   const onElected = (term: ElectedTerm): void => leadership.begin(term)
   const election =
     options.leaderElect && !options.dryRun
-      ? new Election({ ...timing, client: await open(), lease, log, onElected })
+      ? new Election({ ...timing, client: await open(leaseSilenceMs(timing, client)), lease, log, onElected })
       : undefined
   let stopped: Promise<void> | undefined
   let webhooks: RunningWebhooks | undefined

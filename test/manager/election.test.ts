@@ -126,6 +126,17 @@ test('a renewal is one request, and a leader that only lapsed resumes without a 
   expect(proxy.requests({ verb: 'list' }).filter(({ resource }) => resource !== 'leases')).toEqual([])
 })
 
+test('a leader whose connection goes silent opens another in time, and keeps its term', async () => {
+  const { replica, leaseSpec } = await widgets()
+  const proxy = await faultProxy()
+  const timing = { leaderElect: true, leaseDuration: '30s', renewDeadline: '18s', retryPeriod: '500ms' }
+  const running = await leader(replica({}, { ...timing, via: proxy }))
+  proxy.silenceConnections()
+  const silencedAt = Date.now()
+  await eventually(async () => Date.parse((await leaseSpec()).renewTime) > silencedAt)
+  expect(running.logs.filter(({ msg }) => msg.startsWith('No longer the leader'))).toEqual([])
+})
+
 test('a leader that finds another name on the Lease stops at once', async () => {
   const { replica, lease, leaseSpec } = await widgets()
   const running = await leader(replica({}, patient))
