@@ -1,5 +1,5 @@
 import type { Client } from '../client/client.js'
-import { ApiError, hasCode, isNotServed, messageOf } from '../client/errors.js'
+import { ApiError, hasCode, isNotServed, isOutage, messageOf } from '../client/errors.js'
 import type { Write } from '../client/requests.js'
 import { type Backoff, pause, retryPauseMs, untilAborted } from '../client/waiting.js'
 import { type Kind, resourceName } from '../kinds/kind.js'
@@ -201,6 +201,8 @@ export class Informer<T extends KubeObject = KubeObject> {
   }
 
   #fail(error: unknown): void {
+    // As a store outlasts an outage, so does the knowledge that the kind is not served.
+    if (this.#state === 'absent' && isOutage(error)) return
     const expired =
       hasCode(error, 410) ||
       (hasCode(error, 504) && error.status.details?.causes?.some(({ reason }) => reason === 'ResourceVersionTooLarge'))

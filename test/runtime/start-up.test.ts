@@ -96,3 +96,20 @@ test('an optional watch starts and stops with its CRD, and a required one waits 
   await until({ message: 'true 1' })
   await subject.healthy()
 })
+
+test('an outage does not put the absence of an optional kind in doubt', async () => {
+  const Gadget = watched(widgetKind([]), { optional: true })
+  const { proxy, set, until, settle, passes } = await rig(
+    controller(Widget, {
+      condition: 'Made',
+      reads: [Gadget],
+      reconcile: async (_, { serves }) => ready({ message: String(await serves(Gadget)) }),
+    }),
+  )
+  await set()
+  await until({ message: 'false' })
+  // The client tries a list five times, so the sixth request shows that the watch has met the failure.
+  await proxy.fail({ resource: Gadget }, 503).hit(6)
+  await settle()
+  expect(passes()).toHaveLength(1)
+})
