@@ -86,6 +86,19 @@ describe('a remote cluster from a kubeconfig Secret', async () => {
     await until()
   })
 
+  test('that does not answer a lookup holds no cleanup past the deadline', async () => {
+    const { at, set, until, far, stop, start } = await remoteRig({ timeout: '3s' })
+    await set({ names: ['far'] })
+    await until()
+    await stop()
+    await sharedClient.delete(Widget, at())
+    const silence = far.silence({})
+    await start()
+    await until({ message: expect.stringContaining('deadline') })
+    // A lookup that ran on to its own end would have been tried five times.
+    expect(silence.hits).toBeLessThan(5)
+  })
+
   test('is refused if the kubeconfig names a program or a file', async () => {
     const { set, until, far, store, kubeconfig } = await remoteRig()
     const [ran, file] = ['ran', 'file'].map((name) => join(cluster.address.directory, name))
