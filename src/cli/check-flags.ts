@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander'
 import type { Report } from '../wait/report.js'
 import { exitCodes } from './exit.js'
-import { type ClusterFlags, commaSeparated, namespaceName, withClusterFlags } from './flags.js'
+import { type ClusterFlags, commaSeparated, namespaceName, repeated, withClusterFlags } from './flags.js'
 
 /** The flags that `wait` and `status` share. */
 export interface CheckFlags extends ClusterFlags {
@@ -18,7 +18,6 @@ export interface CheckFlags extends ClusterFlags {
 }
 
 export function withCheckFlags(command: Command): Command {
-  const repeated = (value: string, earlier: readonly string[] = []): string[] => [...earlier, value]
   return withClusterFlags(command)
     .argument('[objects...]', 'KIND/NAME..., KIND NAME..., or KIND[,KIND] for all of a kind')
     .option('-f, --filename <path>', 'the objects in a file, a folder, or - for standard input; repeatable', repeated)

@@ -21,6 +21,10 @@ export function duration(text: string): number {
   }
 }
 
+export function repeated(text: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, text]
+}
+
 export function commaSeparated(text: string, earlier: readonly string[] = []): string[] {
   const names = text.split(',').map((name) => name.trim())
   if (names.includes('')) throw new InvalidArgumentError('Give names with commas between them.')

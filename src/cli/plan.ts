@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander'
 import { exitCodes, interruption } from './exit.js'
-import { type ClusterFlags, namespaceName, withClusterFlags } from './flags.js'
+import { type ClusterFlags, namespaceName, repeated, withClusterFlags } from './flags.js'
 import { addCatalogFlags } from './platform-flags.js'
 
 interface PlanFlags extends ClusterFlags {
@@ -14,13 +14,11 @@ interface PlanFlags extends ClusterFlags {
 export function addPlanCommand(program: Command): void {
   addCatalogFlags(withClusterFlags(program.command('plan')))
     .description('show what applying a Platform would change, without changing it')
-    .requiredOption('-f, --filename <file>', 'a file or folder with the Platform; - is standard input', collect)
+    .requiredOption('-f, --filename <file>', 'a file or folder with the Platform; - is standard input', repeated)
     .option('-n, --namespace <name>', "the operator's own namespace", namespaceName, 'trimtab-system')
     .addOption(new Option('-o, --output <format>', 'the output format').choices(['text', 'json']).default('text'))
     .action(plan)
 }
-
-const collect = (path: string, earlier: readonly string[] = []): string[] => [...earlier, path]
 
 async function plan({ filename, output, kubeconfig, context, ...options }: PlanFlags): Promise<void> {
   const [{ connect }, { readManifests }, { planPlatforms }, { hasProblems, planText }] = await Promise.all([

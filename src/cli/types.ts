@@ -2,7 +2,7 @@ import type { Command } from 'commander'
 import { messageOf } from '../client/errors.js'
 import { CustomResourceDefinition } from '../kinds/built-in.js'
 import { UsageError } from './exit.js'
-import { type ClusterFlags, withClusterFlags } from './flags.js'
+import { type ClusterFlags, repeated, withClusterFlags } from './flags.js'
 
 interface TypesFlags extends ClusterFlags {
   readonly filename?: readonly string[]
@@ -18,13 +18,9 @@ export function addTypesCommand(program: Command): void {
   withClusterFlags(program.command('types'))
     .description('print Kinds and TypeScript types for CRDs, from files or from the cluster')
     .argument('[names...]', 'CRDs such as certificates.cert-manager.io, or groups such as cert-manager.io')
-    .option('-f, --filename <path>', 'a file or folder with CRDs, or - for standard input', more)
+    .option('-f, --filename <path>', 'a file or folder with CRDs, or - for standard input', repeated)
     .option('-R, --recursive', 'look in the folders of a folder too')
     .action(printTypes)
-}
-
-function more(path: string, earlier: readonly string[] = []): string[] {
-  return [...earlier, path]
 }
 
 async function printTypes(names: readonly string[], flags: TypesFlags): Promise<void> {

@@ -58,7 +58,7 @@ export async function listen(listener, host = '127.0.0.1') {
   return listener.address().port
 }
 
-export const execApiVersion = 'client.authentication.k8s.io/v1'
+const execApiVersion = 'client.authentication.k8s.io/v1'
 
 /** A credential plugin that answers with the file `status.json` beside it, and notes each call in `calls`. */
 export const plugin = `#!/bin/sh

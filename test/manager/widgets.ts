@@ -39,7 +39,7 @@ export async function widgets() {
   }
 }
 
-export async function settled(starting, { leading }) {
+async function settled(starting, { leading }) {
   const running = await starting
   await eventually(() => running.leading === leading && running.problems().length === 0)
   return running

@@ -87,7 +87,7 @@ async function claimProblem({ metadata, spec }: Pod, get: View['get']): Promise<
 async function run(pod: Pod, { get, client }: View): Promise<Outcome> {
   const obstacles = await obstaclesOf(pod, get)
   const { status, events, afterMs } = advancePod(pod, obstacles, Date.now())
-  const podIP = status.podIP ?? (obstacles.mounts.length > 0 ? undefined : addressOf(pod))
+  const podIP = status.podIP ?? (obstacles.mounts.length > 0 ? undefined : podIpOf(pod))
   const placed = { hostIP: '127.0.0.1', podIP, observedGeneration: pod.metadata.generation }
   // Events go first, so that whoever sees the status finds its explanation.
   await recordEvents(client, pod, 'kubelet', [
@@ -99,7 +99,7 @@ async function run(pod: Pod, { get, client }: View): Promise<Outcome> {
 }
 
 /** Endpoints refuse loopback addresses, so this one is from 198.18.0.0/15, which is set aside for tests and not routed. */
-function addressOf({ metadata }: Pod): string {
+function podIpOf({ metadata }: Pod): string {
   const [a = 0, b = 0, c = 0] = Buffer.from(metadata.uid.slice(0, 6), 'hex')
   return `198.${18 + (a & 1)}.${b}.${c}`
 }

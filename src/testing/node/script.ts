@@ -5,7 +5,7 @@ import type { Frozen, KubeObject } from '../../kinds/object.js'
 
 export type Container = Frozen<PublishedContainer>
 
-export const scriptAnnotation = 'trimtab.dev/simulate'
+const scriptAnnotation = 'trimtab.dev/simulate'
 
 const names = [
   'healthy',
