@@ -13,7 +13,7 @@ export function addStatusCommand(program: Command): void {
 }
 
 async function status(names: readonly string[], flags: StatusFlags): Promise<void> {
-  const [{ checkInput, connectTo }, { localStatus, renderTree, statusOf }, { wantsColour, warn }, formats, { tally }] =
+  const [{ checkInput, connectTo }, { renderTree, statusOf }, { wantsColour, warn }, formats, { tally }] =
     await Promise.all([
       import('./check-input.js'),
       import('../wait/index.js'),
@@ -23,7 +23,7 @@ async function status(names: readonly string[], flags: StatusFlags): Promise<voi
     ])
   const { targets, rules } = await checkInput(names, flags, flags.local)
   const report = flags.local
-    ? localStatus(targets, { rules })
+    ? (await import('../wait/local.js')).localStatus(targets, { rules })
     : await statusOf(await connectTo(flags), targets, { rules, onWarning: warn })
   const text = (): string =>
     `${[...renderTree(report.objects, { colour: wantsColour(process.stdout) }), tally(report)].join('\n')}\n`

@@ -3,7 +3,6 @@ export { type Kind, type KindOptions, kind, type ObjectOf, type Scope } from './
 export {
   type Address,
   type Condition,
-  conditionOf,
   type Draft,
   type Frozen,
   fieldAt,
@@ -24,4 +23,3 @@ export {
 } from './resource.js'
 export { immutable, keyedList, maxEntries, rule } from './schema.js'
 export { type LabelRequirement, type LabelSelector, type Labels, matcher, type Selection } from './selector.js'
-export { type WatchOptions, watched } from './watched.js'

@@ -1,6 +1,5 @@
 export { type AssessOptions, assess } from './assess.js'
 export { celRules } from './cel.js'
 export type { Rule } from './rules.js'
-export { type KindFilter, skaffoldSelectors } from './skaffold.js'
 export { promisesStatus } from './status-expectation.js'
 export type { Dependency, State, Verdict } from './verdict.js'

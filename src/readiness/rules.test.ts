@@ -1,5 +1,6 @@
 import { describe, expect, test, vi } from 'vitest'
-import { assess, celRules, skaffoldSelectors } from './index.js'
+import { assess, celRules } from './index.js'
+import { skaffoldSelectors } from './skaffold.js'
 
 const library = vi.hoisted(() => ({ loaded: false }))
 vi.mock('@marcbachmann/cel-js', (original) => {

@@ -48,6 +48,7 @@ export class ClusterAccess {
   readonly kubeconfig: string
   readonly client: Client
 
+  /** @internal */
   constructor(address: ClusterAddress, client: Client) {
     this.address = address
     this.kubeconfig = address.kubeconfig

@@ -39,7 +39,7 @@ export class FaultProxy {
   #log: ProxiedRequest[] = []
   #url = ''
 
-  /** Use `startFaultProxy()`. */
+  /** @internal */
   static async start(cluster: ClusterAccess, { http1 }: FaultProxyOptions): Promise<FaultProxy> {
     const { authority } = cluster.address
     const request = { commonName: 'fault-proxy', hosts: [host], lifetimeMs: certificateLifetimeMs }

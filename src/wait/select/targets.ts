@@ -2,7 +2,7 @@ import { InputError } from '../../client/errors.js'
 import { groupOf } from '../../kinds/kind.js'
 import type { KubeObject, Manifest } from '../../kinds/object.js'
 import { type Labels, matcher } from '../../kinds/selector.js'
-import type { KindFilter } from '../../readiness/index.js'
+import type { KindFilter } from '../../readiness/skaffold.js'
 import { originOf } from '../files/manifests.js'
 import { parseLabels } from './labels.js'
 
