@@ -1,7 +1,7 @@
 // Fails if a package in the lock file has a licence that is not on the list, or states none.
 import { readFileSync } from 'node:fs'
 
-const permissive = ['0BSD', 'Apache-2.0', 'BSD-2-Clause', 'BSD-3-Clause', 'ISC', 'MIT', 'Python-2.0']
+const permissive = ['0BSD', 'Apache-2.0', 'BlueOak-1.0.0', 'BSD-2-Clause', 'BSD-3-Clause', 'ISC', 'MIT', 'Python-2.0']
 // Development tools do not reach users, so a licence that binds only the tool's own files will do for them.
 const forTools = [...permissive, 'MPL-2.0']
 

@@ -6,7 +6,7 @@ on:
   pull_request:
   # Advisories appear with no commit.
   schedule:
-    - cron: '17 5 * * 1'
+    - cron: "17 5 * * 1"
 
 permissions:
   contents: read
