@@ -46,10 +46,10 @@ async function scene(name = unique('search')) {
 test('writes only on a difference, finds its own on a later page, and prunes only those', async () => {
   const { name, server, declare } = await scene()
   for (let n = 0; n < 230; n++) {
-    server.putPolicy(`theirs-${n}`, { description: `Trimtab SearchPolicy ${name}-other` })
+    server.putPolicy(`theirs-${n}`, { description: `Trimtab SearchPolicy ${name}/logs` })
     server.patterns.set(`id-${n}`, { id: `id-${n}`, attributes: { title: `theirs-${n}` } })
   }
-  server.templates.set('theirs', { index_patterns: ['x'] })
+  server.templates.set('theirs', { index_patterns: ['x'], _meta: { managed_by: `Trimtab SearchPolicy ${name}/logs` } })
   const sizes = () => [server.templates.size, server.policies.size, server.patterns.size]
   await declare({ ...everything, indexPatterns: [{ title: 'logs-*' }, { title: 'theirs-229' }] })
   await until(name)
@@ -115,6 +115,29 @@ test('hands each revision to existing indexes, even after a failure, and lets go
   expect(server.writes().filter((write) => write.startsWith('DELETE'))).toEqual(['DELETE /_plugins/_ism/policies/logs'])
 })
 
+test('an existing index goes by its own name or its data stream, to the highest claim', async () => {
+  const { name, server, declare } = await scene()
+  const names = ['logs-1', '.ds-logs-app-000001', 'logs-audit-1', 'ledger', 'logs-legal-1']
+  server.indexes.set('logs-closed', { closed: true })
+  for (const each of names) server.indexes.set(each, {})
+  server.otherNames.set('ledger', ['logs-all']).set('.ds-logs-app-000001', ['logs-app'])
+  server.putPolicy('legal', { ism_template: [{ index_patterns: ['*-legal*'], priority: 9 }] })
+  const holders = () => names.map((each) => server.indexes.get(each).policy)
+  const audit = (pattern) => retention('365d', { name: 'audit', indexPatterns: [pattern], priority: 1 })
+
+  server.intercept = ({ url }, response) => url.endsWith('/policies/audit') && response.writeHead(400).end('no')
+  await declare({ policies: [retention(), audit('logs-audit-*')] })
+  await until(name, { reason: 'Refused' })
+  expect(holders()).toEqual(['logs', 'logs', undefined, undefined, undefined])
+  server.intercept = () => false
+  await declare({ policies: [retention(), audit('logs-a*')] })
+  await until(name)
+  expect(holders()).toEqual(['logs', 'audit', 'audit', undefined, undefined])
+  await declare({ policies: [retention(), audit('logs-*it-1')] })
+  await until(name)
+  expect(holders()).toEqual(['logs', 'logs', 'audit', undefined, undefined])
+})
+
 test("someone else's policy or template of the same name is not touched, and Keep leaves all in place", async () => {
   const { name, server, declare } = await scene()
   server.putPolicy('logs', { description: 'by hand' })
@@ -165,6 +188,8 @@ test.each([
 test.each([
   [{ policies: [retention('7d', { indexPatterns: ['*'] })] }, /indexPatterns/],
   [{ policies: [retention('7d', { deleteAfter: {} })] }, /either minIndexAge/],
+  [{ policies: [retention('7d', { rollover: {} })] }, /give a condition/],
+  [{ policies: [retention('7d', { deleteAfter: { minRolloverAge: '1d' } })] }, /needs rollover/],
   [{ indexPatterns: [{ title: 'a' }] }, /needs dashboardsUrl/],
   [{ indexTemplates: [{ name: '*', indexPatterns: ['a'] }] }, /name/],
   [{ url: 'https://user:password@127.0.0.1' }, /url/],

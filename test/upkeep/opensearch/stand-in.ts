@@ -19,7 +19,17 @@ const pageOf = (items, from, size) => items.slice(Number(from ?? 0), Number(from
  */
 export async function standIn() {
   const [templates, policies, patterns, indexes] = [new Map(), new Map(), new Map(), new Map()]
-  const self = { templates, policies, patterns, indexes, requests: [], intercept: (_request, _response) => false }
+  /** By index: its aliases, and its data stream. */
+  const otherNames = new Map()
+  const self = {
+    templates,
+    policies,
+    patterns,
+    indexes,
+    otherNames,
+    requests: [],
+    intercept: (_request, _response) => false,
+  }
   let sequence = 0
 
   const putPolicy = (_id, policy) => {
@@ -42,17 +52,23 @@ export async function standIn() {
     return [200, { ...Object.fromEntries(names.map((name) => [name, stateOf(name)])), total_managed_indices }]
   }
   const managed = (names) => names.filter((name) => indexes.get(name).policy)
+  const closed = (index) => indexes.get(index).closed
   const assign =
     (needsPolicy) =>
     ({ name, body }) => {
-      const failed = name.split(',').filter((index) => Boolean(indexes.get(index).policy) !== needsPolicy)
+      const failed = name
+        .split(',')
+        .filter((index) => closed(index) || Boolean(indexes.get(index).policy) !== needsPolicy)
       const given = body ? { policy: body.policy_id, revision: policies.get(body.policy_id)._seq_no } : {}
       for (const index of name.split(',')) if (!failed.includes(index)) indexes.set(index, given)
       return [
         200,
         {
           failures: failed.length > 0,
-          failed_indices: failed.map((index_name) => ({ index_name, reason: 'wrong state' })),
+          failed_indices: failed.map((index_name) => ({
+            index_name,
+            reason: closed(index_name) ? 'This index is closed' : 'wrong state',
+          })),
         },
       ]
     }
@@ -92,7 +108,9 @@ export async function standIn() {
       return explained(pageOf(names, query.from, query.size), names.length)
     },
     'GET /_plugins/_ism/explain/*': ({ name }) => {
-      const names = [...indexes.keys()].filter((index) => matches(name, index))
+      const names = [...indexes.keys()].filter((index) =>
+        [index, ...(otherNames.get(index) ?? [])].some((each) => matches(name, each)),
+      )
       return names.length > 0 || name.includes('*')
         ? explained(names, managed(names).length)
         : failure(404, 'no such index')

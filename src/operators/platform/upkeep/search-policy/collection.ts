@@ -9,6 +9,11 @@ export interface Stored {
   readonly own: boolean
 }
 
+/** It names the thing too, so a copy that someone saves under another name is theirs. This is a stored format. */
+export function markerOf(owner: string, name: string): string {
+  return `Trimtab SearchPolicy ${owner}/${name}`
+}
+
 /** One sort of thing on the server. */
 export interface Collection<Wanted extends { readonly name: string }, Live extends Stored> {
   readonly noun: string

@@ -16,7 +16,7 @@ import { Api } from './api.js'
 import { refused, sync } from './collection.js'
 import { indexPatterns } from './index-patterns.js'
 import { SearchPolicy } from './kind.js'
-import { policies } from './policies.js'
+import { syncPolicies } from './policies.js'
 import { templates } from './templates.js'
 
 type Declared = Pick<SearchPolicy['spec'], 'indexTemplates' | 'policies' | 'indexPatterns'>
@@ -52,22 +52,19 @@ async function converge(
   context: Context,
 ): Promise<Synced> {
   const connect = await connector(spec, context)
-  const marker = `Trimtab SearchPolicy ${metadata.name}`
   const attached = new Map(Object.entries(status?.attached ?? {}))
   const everything = async (): Promise<Outcome> => {
     const search = connect(spec.url)
     const dashboards = spec.dashboardsUrl && connect(spec.dashboardsUrl)
-    // An index that two policies cover goes to the first that is attached.
-    const byPriority = declared.policies.toSorted((a, b) => b.priority - a.priority)
     const patterns = declared.indexPatterns.map(({ title, timeField }) => ({ name: title, timeField }))
     // A server without the ISM plugin has no policy to prune.
     const unlessUnneeded = (error: unknown): [] => {
-      if (byPriority.length === 0 && messageOf(error).includes('no handler found')) return []
+      if (declared.policies.length === 0 && messageOf(error).includes('no handler found')) return []
       throw error
     }
     return summarise([
-      ...(await sync(templates(search, marker), declared.indexTemplates)),
-      ...(await sync(policies(search, marker, attached), byPriority).catch(unlessUnneeded)),
+      ...(await sync(templates(search, metadata.name), declared.indexTemplates)),
+      ...(await syncPolicies(search, metadata.name, declared.policies, attached).catch(unlessUnneeded)),
       ...(dashboards ? await sync(indexPatterns(dashboards, metadata.name), patterns) : []),
     ])
   }

@@ -45,14 +45,17 @@ const policy = z.object({
     .min(1)
     .max(32),
   priority,
-  rollover: z
-    .object({
+  rollover: rule(
+    z.object({
       minIndexAge: age.optional(),
       minSize: size.optional(),
       minPrimaryShardSize: size.optional(),
       minDocCount: z.int().min(1).optional(),
-    })
-    .optional(),
+    }),
+    // Without one, ISM rolls each new index over at once, for ever.
+    'has(self.minIndexAge) || has(self.minSize) || has(self.minPrimaryShardSize) || has(self.minDocCount)',
+    'give a condition, or leave rollover out',
+  ).optional(),
   deleteAfter: rule(
     z.object({ minIndexAge: age.optional(), minRolloverAge: age.optional() }),
     'has(self.minIndexAge) != has(self.minRolloverAge)',
@@ -71,7 +74,14 @@ const spec = z.object({
   secretRef: reference.optional().describe('A Secret with username and password, ca.crt, or all three.'),
   waitForModule: reference.optional(),
   indexTemplates: keyedList(z.array(indexTemplate).max(100), 'name').default([]),
-  policies: keyedList(z.array(policy).max(100), 'name').default([]),
+  policies: keyedList(
+    z
+      .array(
+        rule(policy, '!has(self.deleteAfter.minRolloverAge) || has(self.rollover)', 'minRolloverAge needs rollover'),
+      )
+      .max(100),
+    'name',
+  ).default([]),
   indexPatterns: keyedList(z.array(indexPattern).max(100), 'title').default([]),
   interval: positivePeriod.default('5m').describe('How often to look for drift.'),
   timeout: positivePeriod.default('30s').describe('The deadline of each request.'),

@@ -1,6 +1,7 @@
-import { fieldAt, isRecord } from '../../../../kinds/index.js'
-import type { Api, Page } from './api.js'
-import { type Collection, equivalent, type Stored } from './collection.js'
+import type { Result } from '../each.js'
+import type { Api } from './api.js'
+import { attach, type Claim, detach, ism } from './attach.js'
+import { equivalent, markerOf, refused, type Stored, sync } from './collection.js'
 import type { SearchPolicy } from './kind.js'
 
 type Policy = SearchPolicy['spec']['policies'][number]
@@ -12,47 +13,80 @@ interface Revision {
 
 interface Listed extends Revision {
   readonly _id: string
-  readonly policy: Readonly<Record<string, unknown>>
+  readonly policy: {
+    readonly description?: string
+    readonly default_state?: string
+    readonly states?: unknown
+    readonly ism_template?: readonly { readonly index_patterns: readonly string[]; readonly priority: number }[] | null
+  }
 }
-
-const ism = '/_plugins/_ism'
-/** Index names are up to 255 bytes, and a request line up to 4 kB. */
-const namesPerRequest = 10
 
 /**
  * ISM policies, marked by their description. An index keeps the revision that it was given, so each new one is handed
  * to the existing indexes. `attached` notes that this is done; until it is stored, a later pass does it again.
  */
-export function policies(api: Api, marker: string, attached: Map<string, string>): Collection<Policy, Stored & Listed> {
+export async function syncPolicies(
+  api: Api,
+  owner: string,
+  declared: readonly Policy[],
+  attached: Map<string, string>,
+): Promise<Result[]> {
   const pathOf = (name: string): string => `${ism}/policies/${encodeURIComponent(name)}`
-  return {
-    noun: 'policy',
-    async list() {
-      const listed = await api.readAll(async (from, size) => {
-        const answer = await api.read<{ policies: Listed[]; total_policies?: number }>(
-          `${ism}/policies?from=${from}&size=${size}`,
-        )
-        return { items: answer?.policies, total: answer?.total_policies }
-      })
-      return listed.map((each) => ({ ...each, name: each._id, own: each.policy.description === marker }))
+  const listed = await api.readAll(async (from, size) => {
+    const answer = await api.read<{ policies: Listed[]; total_policies?: number }>(
+      `${ism}/policies?from=${from}&size=${size}`,
+    )
+    return { items: answer?.policies, total: answer?.total_policies }
+  })
+  const stored = listed.map((each) => ({
+    ...each,
+    name: each._id,
+    own: each.policy.description === markerOf(owner, each._id),
+  }))
+  const revisions = new Map<string, string>()
+  const results = await sync<Policy, Stored & Listed>(
+    {
+      noun: 'policy',
+      list: async () => stored,
+      async ensure(wanted, live) {
+        const { name } = wanted
+        const policy = { description: markerOf(owner, name), ...behaviourOf(wanted) }
+        const lock = live ? `?if_seq_no=${live._seq_no}&if_primary_term=${live._primary_term}` : ''
+        const current =
+          live && matches(wanted, live) ? live : await api.write<Revision>('PUT', pathOf(name) + lock, { policy })
+        if (!live) attached.delete(name)
+        if (current) revisions.set(name, `${current._primary_term}/${current._seq_no}`)
+      },
+      async remove({ name }) {
+        // An index would otherwise go on by its own copy of the policy, up to its deletion.
+        await detach(api, name)
+        await api.write('DELETE', pathOf(name))
+        attached.delete(name)
+      },
     },
-    async ensure(wanted, live) {
-      const policy = { description: marker, ...behaviourOf(wanted) }
-      const lock = live ? `?if_seq_no=${live._seq_no}&if_primary_term=${live._primary_term}` : ''
-      const current =
-        live && matches(wanted, live) ? live : await api.write<Revision>('PUT', pathOf(wanted.name) + lock, { policy })
-      const revision = current && `${current._primary_term}/${current._seq_no}`
-      if (!revision || (live && attached.get(wanted.name) === revision)) return
-      await attach(api, wanted)
-      attached.set(wanted.name, revision)
-    },
-    async remove({ name }) {
-      // An index would otherwise go on by its own copy of the policy, up to its deletion.
-      await assign(api, 'remove', await holdersOf(api, name))
-      await api.write('DELETE', pathOf(name))
-      attached.delete(name)
-    },
+    declared,
+  )
+
+  const revised = new Set([...revisions.keys()].filter((name) => attached.get(name) !== revisions.get(name)))
+  if (revised.size === 0) return results
+  // A policy that was refused still claims its indexes, or one with a shorter retention would take them.
+  const claims: Claim[] = [
+    ...stored
+      .flatMap(({ own, policy }) => (own ? [] : (policy.ism_template ?? [])))
+      .map(({ index_patterns, priority }) => ({ policy: undefined, patterns: index_patterns, priority })),
+    ...declared.map(({ name, indexPatterns, priority }) => ({
+      policy: revisions.has(name) ? name : undefined,
+      patterns: indexPatterns,
+      priority,
+    })),
+  ]
+  try {
+    await attach(api, claims, revised)
+  } catch (error) {
+    return [...results, ['existing indexes', refused(error)]]
   }
+  for (const [name, revision] of revisions) attached.set(name, revision)
+  return results
 }
 
 function behaviourOf({ indexPatterns, priority, rollover, deleteAfter }: Policy): object {
@@ -82,56 +116,4 @@ function behaviourOf({ indexPatterns, priority, rollover, deleteAfter }: Policy)
 function matches(wanted: Policy, { policy: { default_state, states, ism_template } }: Listed): boolean {
   const added = (path: string, value: string): boolean => value === 'false' || path.endsWith('.last_updated_time')
   return equivalent(behaviourOf(wanted), { default_state, states, ism_template }, added)
-}
-
-/** An index under another policy is left alone. One that the patterns no longer cover is let go. */
-async function attach(api: Api, { name, indexPatterns }: Policy): Promise<void> {
-  const covered = new Map<string, unknown>()
-  for (const pattern of indexPatterns) {
-    const { items = [] } = await explain(api, `/${encodeURIComponent(pattern)}`)
-    for (const entry of items) covered.set(...entry)
-  }
-  const under = (policy: string | undefined): string[] =>
-    [...covered.keys()].filter((index) => covered.get(index) === policy)
-  await assign(
-    api,
-    'remove',
-    (await holdersOf(api, name)).filter((index) => !covered.has(index)),
-  )
-  await assign(api, 'change_policy', under(name), { policy_id: name })
-  await assign(api, 'add', under(undefined), { policy_id: name })
-}
-
-async function holdersOf(api: Api, name: string): Promise<string[]> {
-  const managed = await api.readAll((from, size) => explain(api, `?from=${from}&size=${size}`))
-  return managed.filter(([, policy]) => policy === name).map(([index]) => index)
-}
-
-async function explain(api: Api, rest: string): Promise<Page<[index: string, policy: unknown]>> {
-  const answer = await api.read<{ total_managed_indices?: number }>(`${ism}/explain${rest}`)
-  const items = Object.entries(answer ?? {})
-    .filter(([, state]) => isRecord(state))
-    .map(([index, state]): [string, unknown] => [
-      index,
-      fieldAt(state, 'index.plugins.index_state_management.policy_id') ?? undefined,
-    ])
-  return { items, total: answer?.total_managed_indices }
-}
-
-async function assign(
-  api: Api,
-  verb: 'add' | 'change_policy' | 'remove',
-  indexes: readonly string[],
-  body?: object,
-): Promise<void> {
-  for (let start = 0; start < indexes.length; start += namesPerRequest) {
-    const names = indexes.slice(start, start + namesPerRequest).map(encodeURIComponent)
-    const answer = await api.write<{ failed_indices?: { index_name: string; reason: string }[] }>(
-      'POST',
-      `${ism}/${verb}/${names}`,
-      body,
-    )
-    const [failure] = answer?.failed_indices ?? []
-    if (failure) throw new Error(`ISM ${verb} failed on index ${failure.index_name}: ${failure.reason}`)
-  }
 }

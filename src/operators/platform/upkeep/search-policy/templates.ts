@@ -1,6 +1,6 @@
 import { fieldAt } from '../../../../kinds/index.js'
 import type { Api } from './api.js'
-import { type Collection, equivalent, leavesOf, type Stored } from './collection.js'
+import { type Collection, equivalent, leavesOf, markerOf, type Stored } from './collection.js'
 import type { SearchPolicy } from './kind.js'
 
 type Template = SearchPolicy['spec']['indexTemplates'][number]
@@ -11,7 +11,7 @@ interface Body {
 }
 
 /** Composable index templates, marked in `_meta`. Their API has no lock but `create`. */
-export function templates(api: Api, marker: string): Collection<Template, Stored & { readonly body: Body }> {
+export function templates(api: Api, owner: string): Collection<Template, Stored & { readonly body: Body }> {
   const pathOf = (name: string): string => `/_index_template/${encodeURIComponent(name)}`
   return {
     noun: 'template',
@@ -20,7 +20,7 @@ export function templates(api: Api, marker: string): Collection<Template, Stored
       return (answer?.index_templates ?? []).map(({ name, index_template: body }) => ({
         name,
         body,
-        own: fieldAt(body, '_meta', 'managed_by') === marker,
+        own: fieldAt(body, '_meta', 'managed_by') === markerOf(owner, name),
       }))
     },
     async ensure({ name, indexPatterns, priority, dataStream, composedOf, settings, mappings }, live) {
@@ -30,7 +30,7 @@ export function templates(api: Api, marker: string): Collection<Template, Stored
         composed_of: composedOf,
         data_stream: dataStream ? {} : undefined,
         template: { settings, mappings },
-        _meta: { managed_by: marker },
+        _meta: { managed_by: markerOf(owner, name) },
       }
       if (live && equivalent(comparable(body), comparable(live.body))) return
       await api.write('PUT', `${pathOf(name)}?create=${!live}`, body)
