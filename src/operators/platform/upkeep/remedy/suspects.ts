@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto'
 import { type ClusterView, type KubeObject, waiting } from '../../../../index.js'
 import { keyOf } from '../../../../kinds/index.js'
 import { Blocked } from '../../blocked.js'
@@ -31,7 +32,9 @@ export async function survey({ spec, status }: Remedy, { kindOf, list }: Cluster
   if (!kind) throw new Blocked(waiting('KindMissing', `The cluster does not serve ${spec.watch.kind} in ${apiVersion}`))
   const objects = await list(kind, { namespace, labels: selector, fields: name ? { 'metadata.name': name } : {} })
 
-  const symptom = spec.symptom.expression ?? spec.symptom.type
+  // The text itself could be scrubbed from the status, if it quotes a watched Secret, and would then never match.
+  const { type, expression } = spec.symptom
+  const symptom = expression ? `${type}/${hash('sha256', expression).slice(0, 16)}` : type
   const timers = new Map((status?.symptom === symptom ? status.suspects : [])?.map(({ uid, since }) => [uid, since]))
   let problem: string | undefined
   const suspects = objects.flatMap((object): Suspect[] => {
