@@ -64,10 +64,18 @@ export async function releaseFields(pass: Pass, kind: Kind, except: readonly Ref
   const kept = new Set(except.map((ref) => keyOf(pass.address(kind, ref))))
   const unwanted = marked.filter(({ metadata }) => metadata.annotations?.[annotation] && !kept.has(keyOf(metadata)))
   if (unwanted.length === 0 || !(ending || (await specIsCurrent(pass)))) return
+  // One object that refuses, such as an immutable Secret, holds no other back.
+  const refusals: unknown[] = []
   for (const target of unwanted) {
-    await applyTo(pass, kind, target, {})
-    pass.log.info(`Released the fields of ${kind.kind} ${keyOf(target.metadata)}`)
+    try {
+      await applyTo(pass, kind, target, {})
+      pass.log.info(`Released the fields of ${kind.kind} ${keyOf(target.metadata)}`)
+    } catch (error) {
+      if (!hasCode(error, 400, 403, 422)) throw error
+      refusals.push(error)
+    }
   }
+  if (refusals.length > 0) throw refusals[0]
 }
 
 export function whoSet(pass: Pass, { kind, metadata }: KubeObject, path: readonly string[]): FieldSetters {

@@ -137,6 +137,35 @@ test("writes into someone else's object only if told to, and removes only what i
   expect([await read(ns, 'theirs'), (await read(ns, 'source')).a]).toEqual([{ own: 'kept' }, 'first value'])
 })
 
+test('a key that the object had before stays, and one object that refuses holds no other back', async () => {
+  const { ns, name, source } = await scene()
+  await put(ns, 'tls', { 'tls.crt': 'old', 'tls.key': 'own' }, { type: 'kubernetes.io/tls' })
+  await put(ns, 'frozen', {})
+  const merge = (copy) => ({ namespace: ns, name: copy, mode: 'Merge', keys: { a: 'tls.crt', b: 'ca.crt' } })
+  await set(name, { source, targets: [merge('frozen'), merge('tls')] })
+  await until(name)
+  expect(await read(ns, 'tls')).toEqual({ 'tls.crt': 'first value', 'tls.key': 'own', 'ca.crt': 'second value' })
+  await client.patch(Secret, merge('frozen'), { immutable: true })
+  await client.delete(Mirror, name)
+  await untilHolds(ns, 'tls', { 'tls.crt': 'first value', 'tls.key': 'own' })
+  await client.delete(Secret, merge('frozen'))
+  await untilGone(Mirror, name)
+})
+
+test('a change of mode removes nothing, and nor does making a copy the source', async () => {
+  const { ns, name, source } = await scene({ a: 'value' })
+  await put(ns, 'theirs', {})
+  const target = (copy, mode) => ({ namespace: ns, name: copy, mode })
+  await set(name, { source, targets: [target('made', 'Create'), target('theirs', 'Merge'), target('next', 'Create')] })
+  await until(name)
+  await set(name, {
+    source: { ...source, name: 'next' },
+    targets: [target('made', 'Merge'), target('theirs', 'Create')],
+  })
+  await until(name, { reason: 'NotOwned' })
+  for (const each of ['made', 'theirs', 'next']) expect(await read(ns, each)).toEqual({ a: 'value' })
+})
+
 test('a missing source or key leaves the copies, and says so', async () => {
   const { ns, name, source } = await scene()
   await put(ns, 'theirs', {})
@@ -146,12 +175,15 @@ test('a missing source or key leaves the copies, and says so', async () => {
   ]
   await set(name, { source, targets: [...targets, { namespace: ns, name: 'dropped' }] })
   await until(name)
-  await client.delete(Secret, source)
+  await set(name, { source: { ...source, kind: 'ConfigMap' }, targets })
   await until(name, { reason: 'SourceMissing' })
+  expect([await read(ns, 'x'), await read(ns, 'theirs')]).toEqual([{ a: 'first value' }, { a: 'first value' }])
+  await client.delete(Secret, source)
   await set(name, { source, targets })
-  await untilGone(Secret, { namespace: ns, name: 'dropped' })
+  await until(name, { reason: 'SourceMissing' })
   await put(ns, 'source', { b: 'no a' })
   await until(name, { reason: 'KeyMissing', message: expect.stringContaining('no key a') })
+  await untilGone(Secret, { namespace: ns, name: 'dropped' })
   expect([await read(ns, 'x'), await read(ns, 'theirs')]).toEqual([{ a: 'first value' }, { a: 'first value' }])
 })
 

@@ -10,11 +10,13 @@ export interface Content {
   readonly binaryData?: Data
 }
 
+const keysPrefix = 'keys.mirror.trimtab.dev/'
+
 /** The annotations of one Mirror. Neither depends on a value, so they tell nothing of a Secret. */
 export function annotationsOf({ mirror }: Copy): { readonly keys: string; readonly restart: string } {
   const { name } = mirror.metadata
   const short = name.length > 63 ? name.slice(0, 47) + hash('sha256', name).slice(0, 16) : name
-  return { keys: `keys.mirror.trimtab.dev/${short}`, restart: `restart.mirror.trimtab.dev/${short}` }
+  return { keys: keysPrefix + short, restart: `restart.mirror.trimtab.dev/${short}` }
 }
 
 export function missingKey(source: Holder, { keys = {} }: Copy): string | undefined {
@@ -42,9 +44,25 @@ export function keysOf({ data, binaryData }: Content): string[] {
   return Object.keys({ ...data, ...binaryData }).sort()
 }
 
-/** Whether writing the content would alter or remove a value. */
-export function changes(content: Content, live: Holder, copy: Copy): boolean {
-  const earlier = live.metadata.annotations?.[annotationsOf(copy).keys]?.split(',') ?? []
+/** Parts the keys that a Mirror adds to someone else's object from those that the object had without any Mirror. */
+export function divide(content: Content, live: Holder): { readonly added: Content; readonly found: Content } {
+  const mirrored = new Set(
+    Object.entries(live.metadata.annotations ?? {}).flatMap(([name, keys]) =>
+      name.startsWith(keysPrefix) ? keys.split(',') : [],
+    ),
+  )
+  const part = (added: boolean): Content => {
+    const pick = (data: Data): Data =>
+      Object.fromEntries(
+        Object.entries(data).filter(([key]) => added === (mirrored.has(key) || valueAt(live, key) === undefined)),
+      )
+    return { data: pick(content.data), ...(content.binaryData && { binaryData: pick(content.binaryData) }) }
+  }
+  return { added: part(true), found: part(false) }
+}
+
+/** Whether writing the content, in place of the `earlier` keys, would alter or remove a value. */
+export function changes(content: Content, live: Holder, earlier: readonly string[] = []): boolean {
   return [...keysOf(content), ...earlier].some((key) => valueAt(content, key) !== valueAt(live, key))
 }
 

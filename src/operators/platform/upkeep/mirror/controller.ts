@@ -11,7 +11,17 @@ import {
 import { ConfigMap, fieldAt, keyOf, Namespace, Secret } from '../../../../kinds/index.js'
 import { forEach, isReady, type Result, summarise } from '../each.js'
 import { restart, workloadKinds } from '../restart.js'
-import { annotationsOf, changes, contentOf, type Holder, keysOf, missingKey, typeOf } from './content.js'
+import {
+  annotationsOf,
+  type Content,
+  changes,
+  contentOf,
+  divide,
+  type Holder,
+  keysOf,
+  missingKey,
+  typeOf,
+} from './content.js'
 import { Mirror } from './kind.js'
 import { type Copy, plan } from './plan.js'
 
@@ -39,30 +49,34 @@ async function reconcile(mirror: Mirror, context: Pass): Promise<Outcome<{ copie
   const kind: Kind<Holder> = mirror.spec.source.kind === 'Secret' ? Secret : ConfigMap
   const copies = await plan(mirror, context)
   const source = await context.get(kind, mirror.spec.source)
+  // Nothing is pruned either: a misspelt source renames every copy that takes its name.
+  if (!source) {
+    const message = `${kind.kind} ${keyOf(mirror.spec.source)} does not exist, so the copies stay as they are`
+    return waiting('SourceMissing', message, { status: { copies: 0 } })
+  }
   const made = new Map((await context.children(kind)).map((child) => [keyOf(child.metadata), child]))
 
   const owed: Owed[] = []
   const results = await forEach(copies, context.signal, async (copy) => {
-    if (copy.mode === 'Create') context.keep(kind, copy)
-    if (copy.obstacle || !source) return copy.obstacle ?? ready()
+    if (copy.obstacle) return copy.obstacle
+    const own = made.get(copy.id)
+    if (own || copy.mode === 'Create') return write(context, kind, source, { ...copy, mode: 'Create' }, own, owed)
     // One watch on the name serves every namespace.
-    const namesakes = copy.mode === 'Merge' && (await context.list(kind, { fields: { 'metadata.name': copy.name } }))
-    const live = namesakes ? namesakes.find(({ metadata }) => metadata.namespace === copy.namespace) : made.get(copy.id)
+    const namesakes = await context.list(kind, { fields: { 'metadata.name': copy.name } })
+    const live = namesakes.find(({ metadata }) => metadata.namespace === copy.namespace)
     return write(context, kind, source, copy, live, owed)
   })
   const rolls = await roll(context, owed)
 
+  // A change of mode removes nothing, and nor does making a former copy the source.
+  const wanted = [mirror.spec.source, ...copies]
+  for (const each of wanted) context.keep(kind, each)
   await context.prune()
-  const merged = copies.filter(({ mode }) => mode === 'Merge')
-  for (const each of [Secret, ConfigMap]) await context.releaseFields(each, { except: each === kind ? merged : [] })
-
-  const absent = waiting('SourceMissing', `the ${kind.kind} does not exist, so the copies stay as they are`)
-  const sought: Result[] = source ? [] : [[keyOf(mirror.spec.source), absent]]
-  const status = { copies: source ? results.filter(isReady).length : 0 }
-  return { ...summarise([...sought, ...results, ...rolls]), status }
+  for (const each of [Secret, ConfigMap]) await context.releaseFields(each, { except: each === kind ? wanted : [] })
+  return { ...summarise([...results, ...rolls]), status: { copies: results.filter(isReady).length } }
 }
 
-/** The debt of a restart is stored in the same write as the data, so a crash can neither lose nor repeat it. */
+/** The debt of a restart is stored no later than the data, so a crash can neither lose nor repeat it. */
 async function write(
   context: Pass,
   kind: Kind<Holder>,
@@ -76,14 +90,21 @@ async function write(
   const content = contentOf(source, copy)
   const names = annotationsOf(copy)
   const type = typeOf(source, copy)
-  const store = (target: Holder | undefined, debt?: string): Promise<Holder | undefined> | undefined => {
-    const annotations = { [names.keys]: keysOf(content).join(), ...(debt && { [names.restart]: debt }) }
-    const fields = { ...content, metadata: { annotations } }
-    if (copy.mode === 'Merge') return target && context.setFields(kind, target, fields)
-    return context.apply(kind, copy, { ...fields, ...(type && { type }) })
+  const store = async (target: Holder | undefined, debt?: string): Promise<Holder | undefined> => {
+    const marked = (held: Content): Content & { metadata: { annotations: Record<string, string> } } => ({
+      ...held,
+      metadata: { annotations: { [names.keys]: keysOf(held).join(), ...(debt && { [names.restart]: debt }) } },
+    })
+    if (copy.mode === 'Create') return context.apply(kind, copy, { ...marked(content), ...(type && { type }) })
+    if (!target) return undefined
+    // A key that the object already had is patched, not held, so it stays when the Mirror lets go.
+    const { added, found } = divide(content, target)
+    const merged = await context.setFields(kind, target, marked(added))
+    const outdated = merged && changes(found, merged)
+    return outdated ? context.patch(kind, merged, found) : merged
   }
 
-  const changed = live && changes(content, live, copy)
+  const changed = live && changes(content, live, live.metadata.annotations?.[names.keys]?.split(','))
   const since = copy.restart?.length
     ? changed
       ? new Date().toISOString()

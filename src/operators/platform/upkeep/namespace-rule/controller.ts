@@ -24,14 +24,17 @@ async function reconcile({ spec }: NamespaceRule, context: Context): Promise<Out
   const matching = (await context.list(Namespace, { labels: spec.selector })).filter(
     ({ metadata }) => !exceptions.some(([key, value]) => fieldAt(metadata.annotations, key) === value),
   )
-  await context.releaseFields(Namespace, { except: matching.map(({ metadata }) => metadata.name) })
-
-  const entries = await entriesOf(spec, context)
   const items = matching.map((namespace) => ({ id: namespace.metadata.name, namespace }))
-  const results = await forEach(items, context.signal, ({ namespace }) =>
-    mark(context, namespace, entries, spec.existing),
-  )
-  return { ...summarise(results), status: { namespaces: results.filter(isReady).length } }
+  try {
+    const entries = await entriesOf(spec, context)
+    const results = await forEach(items, context.signal, ({ namespace }) =>
+      mark(context, namespace, entries, spec.existing),
+    )
+    return { ...summarise(results), status: { namespaces: results.filter(isReady).length } }
+  } finally {
+    // Neither a failed lookup nor a refused release holds the other work back.
+    await context.releaseFields(Namespace, { except: items.map(({ id }) => id) })
+  }
 }
 
 async function mark(
