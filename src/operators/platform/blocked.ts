@@ -1,4 +1,4 @@
-import type { Outcome } from '../../index.js'
+import { type Outcome, stalled } from '../../index.js'
 
 /** Ends a pass from deep inside with an outcome that a person can act on, where a retry would not help. */
 export class Blocked extends Error {
@@ -9,6 +9,11 @@ export class Blocked extends Error {
     super(outcome.message)
     this.outcome = outcome
   }
+}
+
+/** No watch covers the disk, so a problem with it is looked at again. */
+export function diskProblem(reason: string, message: string): Blocked {
+  return new Blocked(stalled(reason, message, { recheck: '30s' }))
 }
 
 /** For `.catch`: gives the outcome of a `Blocked`, and throws anything else on. */

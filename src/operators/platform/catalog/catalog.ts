@@ -1,10 +1,9 @@
 import { readdir, readFile, stat } from 'node:fs/promises'
 import { join } from 'node:path'
 import { z } from 'zod'
-import { stalled } from '../../../index.js'
 import { fieldAt } from '../../../kinds/index.js'
 import { InputError, parseYaml } from '../../../wait/index.js'
-import { Blocked } from '../blocked.js'
+import { type Blocked, diskProblem } from '../blocked.js'
 import { component } from '../platform-kind.js'
 import { dnsLabel, version } from '../release-settings.js'
 import { parseStrictly } from './strict.js'
@@ -39,9 +38,7 @@ export const catalogLayer = 'catalog'
 const baseProfile = 'base'
 const maxFileBytes = 4 << 20
 
-/** No watch covers the disk, so a problem with it is looked at again. */
-const unusable = (reason: string, message: string): Blocked => new Blocked(stalled(reason, message, { recheck: '30s' }))
-const unreadable = (message: string): Blocked => unusable('CatalogUnreadable', message)
+const unreadable = (message: string): Blocked => diskProblem('CatalogUnreadable', message)
 
 /** The catalog with its base profile and the chosen one. */
 export async function readCatalog(directory: string | undefined, chosen: string | undefined): Promise<Catalog> {
@@ -100,5 +97,5 @@ async function read<Schema extends z.ZodType>(
 function unknownProfile(name: string, { names }: Folder, directory: string | undefined): Blocked {
   const known = names.flatMap((each) => stemOf(each) ?? []).join(', ')
   const hint = directory ? `It has ${known || 'none'}` : 'No --catalog is given'
-  return unusable('UnknownProfile', `The catalog has no profile ${name}. ${hint}`)
+  return diskProblem('UnknownProfile', `The catalog has no profile ${name}. ${hint}`)
 }

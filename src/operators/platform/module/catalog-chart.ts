@@ -4,7 +4,7 @@ import { readdir, readFile, realpath, stat } from 'node:fs/promises'
 import { isAbsolute, join, relative, resolve, sep } from 'node:path'
 import { stalled } from '../../../index.js'
 import { fieldAt } from '../../../kinds/index.js'
-import { Blocked } from '../blocked.js'
+import { Blocked, diskProblem } from '../blocked.js'
 import type { Chart } from './chart.js'
 
 interface File {
@@ -16,14 +16,12 @@ interface File {
 /** One entry per chart in the catalog. Files are read again only when their size or time has changed. */
 const digests = new Map<string, { stamp: string; digest: string }>()
 
-/** No watch covers the disk, so a problem with it is looked at again. */
-const unusable = (reason: string, message: string): Blocked => new Blocked(stalled(reason, message, { recheck: '30s' }))
-
 /** A chart folder or archive in the catalog. Neither its path nor a link in it may lead out of the catalog. */
 export async function catalogChart(catalog: string | undefined, path: string): Promise<Chart> {
-  if (!catalog) throw unusable('ChartMissing', `Chart path ${path} needs a catalog: start the operator with --catalog`)
+  if (!catalog)
+    throw diskProblem('ChartMissing', `Chart path ${path} needs a catalog: start the operator with --catalog`)
   const root = await realpath(catalog).catch((error: unknown) => {
-    throw unusable('CatalogUnreadable', `The catalog ${catalog} cannot be read: ${fieldAt(error, 'code')}`)
+    throw diskProblem('CatalogUnreadable', `The catalog ${catalog} cannot be read: ${fieldAt(error, 'code')}`)
   })
   const confined = (target: string): string => {
     const inside = relative(root, target)
@@ -34,7 +32,7 @@ export async function catalogChart(catalog: string | undefined, path: string): P
     const location = confined(await realpath(confined(resolve(root, path))))
     const files = await filesUnder(location, '', confined)
     if (!files.some(({ name }) => name === '' || name === '/Chart.yaml')) {
-      throw unusable('ChartMissing', `Folder ${path} in the catalog has no Chart.yaml`)
+      throw diskProblem('ChartMissing', `Folder ${path} in the catalog has no Chart.yaml`)
     }
     return {
       identity: await digestOf(location, files),
@@ -45,7 +43,7 @@ export async function catalogChart(catalog: string | undefined, path: string): P
     const code = fieldAt(error, 'code')
     if (!code) throw error
     const problem = code === 'ENOENT' ? 'is not in the catalog' : `cannot be read from the catalog: ${code}`
-    throw unusable('ChartMissing', `Chart ${path} ${problem}`)
+    throw diskProblem('ChartMissing', `Chart ${path} ${problem}`)
   }
 }
 

@@ -1,5 +1,4 @@
-import { stalled } from '../../../index.js'
-import { Blocked } from '../blocked.js'
+import { diskProblem } from '../blocked.js'
 import { readCatalogVersion } from '../catalog/catalog.js'
 import type { Module } from '../module-kind.js'
 import type { ModuleOptions } from './options.js'
@@ -8,7 +7,7 @@ import type { ModuleOptions } from './options.js'
 export async function catalogMismatch({ spec }: Module, { catalog }: ModuleOptions): Promise<string | undefined> {
   if (!spec.catalogVersion || !catalog || spec.chart.path === undefined) return undefined
   const found = await readCatalogVersion(catalog)
-  if (!found) throw new Blocked(stalled('CatalogUnreadable', 'The catalog has no catalog.yaml', { recheck: '30s' }))
+  if (!found) throw diskProblem('CatalogUnreadable', 'The catalog has no catalog.yaml')
   return found === spec.catalogVersion
     ? undefined
     : `The catalog is at version ${found}, and this Module at ${spec.catalogVersion}, so its release stays as it is`

@@ -6,6 +6,11 @@ export function objectsOf(text: string): Manifest[] {
   return parseYamlDocuments(text, "the release's manifest").flatMap(flattened)
 }
 
+/** The same for every version of one object in a release. */
+export function identityOf({ apiVersion, kind, metadata }: Manifest, releaseNamespace: string): string {
+  return [apiVersion.replace(/[^/]*$/, ''), kind, metadata.namespace || releaseNamespace, metadata.name].join(' ')
+}
+
 export function manifestOf(objects: readonly Manifest[]): string {
   return objects.map((object) => `---\n${JSON.stringify(object)}\n`).join('')
 }

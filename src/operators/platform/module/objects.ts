@@ -2,6 +2,7 @@ import { isNotServed } from '../../../client/index.js'
 import { watched } from '../../../index.js'
 import { fieldAt, isRecord, type Kind, type KubeObject, keyOf, type Manifest } from '../../../kinds/index.js'
 import { contentOf, type Revision } from './history.js'
+import { identityOf } from './manifest.js'
 import type { ReleaseAddress, Target } from './target.js'
 
 /** An object of a release: what the chart rendered, and what the cluster holds. */
@@ -83,8 +84,7 @@ export async function standingMembers(target: Target, history: readonly Revision
   const objects = new Map<string, Manifest>()
   for (const revision of revisions) {
     for (const object of (await contentOf(target.cluster.client, revision)).objects) {
-      const { name, namespace } = object.metadata
-      const id = [object.apiVersion.replace(/[^/]*$/, ''), object.kind, namespace || target.namespace, name].join(' ')
+      const id = identityOf(object, target.namespace)
       if (!objects.has(id)) objects.set(id, object)
     }
   }

@@ -1,6 +1,7 @@
 import { ApiError, type Client } from '../../../client/index.js'
 import { type Address, type Kind, type KubeObject, keyOf, type Manifest } from '../../../kinds/index.js'
 import { holdsData, isMarkedToKeep } from '../module/data.js'
+import { identityOf } from '../module/manifest.js'
 import { helmManager } from '../module/objects.js'
 import type { Module } from '../module-kind.js'
 import { hidden } from '../secret-values.js'
@@ -35,8 +36,7 @@ export async function objectChanges(
   comparison: Comparison,
 ): Promise<ObjectChange[]> {
   const { namespace, spec, screen } = comparison
-  const idOf = ({ apiVersion, kind, metadata }: Manifest): string =>
-    [apiVersion.replace(/[^/]*$/, ''), kind, metadata.namespace || namespace, metadata.name].join(' ')
+  const idOf = (object: Manifest): string => identityOf(object, namespace)
   const [earlierIds, wantedIds] = [new Set(earlier.map(idOf)), new Set(wanted.map(idOf))]
   const changes = await Promise.all([
     ...wanted.map((each) =>
