@@ -77,6 +77,56 @@ test('an uninstall after a failed upgrade removes the objects of both revisions'
   expect(await client.find(ConfigMap, { namespace, name: 'old' })).toBeUndefined()
 })
 
+test('data that a rolled back revision made outlives the rollback', async () => {
+  const { namespace, setModule, untilModule } = await startPlatform()
+  const data = dataIn(namespace)
+  await setModule('a')
+  await untilModule('a')
+  const objects = [...data.objects, configMap('plain'), hook('migrate', 'failed-job', 'post-upgrade')]
+  await setModule('a', { onFailure: 'Rollback', values: { objects } })
+  await untilModule('a', { reason: 'RolledBack' })
+  expect(await data.standing()).toEqual([true, true, true])
+  expect(await client.find(ConfigMap, { namespace, name: 'plain' })).toBeUndefined()
+})
+
+test('a failed uninstall does not leave the release locked, and its retry spares what the release dropped', async () => {
+  const { namespace, setModule, untilModule } = await startPlatform()
+  const values = { objects: [hook('bye', 'failed-job', 'pre-delete')] }
+  await setModule('a', { values })
+  await untilModule('a')
+  await client.delete(Module, { namespace, name: 'a' })
+  await untilModule('a', { message: containing('Cannot uninstall') })
+  await setModule('a', { values, deletionPolicy: 'Keep' })
+  await untilGone(Module, { namespace, name: 'a' })
+  expect(await releasesIn(namespace)).toEqual({ a: 'failed 1' })
+
+  const needsLeave = {
+    ...configMap('bye'),
+    metadata: { name: 'bye', namespace: unique('leave'), annotations: { 'helm.sh/hook': 'pre-delete' } },
+  }
+  for (const objects of [[configMap('reused')], [needsLeave]]) {
+    await setModule('b', { values: { objects } })
+    await untilModule('b')
+  }
+  await cluster.apply([configMap('reused')], namespace)
+  await client.delete(Module, { namespace, name: 'b' })
+  await untilModule('b', { message: containing('Cannot uninstall') })
+  await client.apply(Namespace, needsLeave.metadata.namespace, {})
+  await untilGone(Module, { namespace, name: 'b' })
+  expect((await client.get(ConfigMap, { namespace, name: 'reused' })).metadata.deletionTimestamp).toBeUndefined()
+})
+
+test('a Module that is restored before its Platform is collected without its release', async () => {
+  const { namespace, setModule, untilModule } = await startPlatform()
+  const owner = { apiVersion: Module.apiVersion, kind: 'Platform', name: unique('absent'), uid: 'of-a-backup' }
+  await setModule('a')
+  await untilModule('a')
+  await setModule('a', {}, { ownerReferences: [owner] })
+  // As the garbage collector does, once it knows the kind.
+  await remove(namespace, 'a')
+  expect(await releasesIn(namespace)).toEqual({ a: 'deployed 1' })
+})
+
 test('a Module whose custom kind has gone says so, and can still be removed', async () => {
   const { namespace, setModule, untilModule } = await startPlatform()
   const group = `${unique('gone')}.example.com`

@@ -53,7 +53,8 @@ export async function deploy(work: Work, history: History, desired: Desired): Pr
       isActive(latest) && (await desiredOf(latest, context, options)).digest === desired.digest,
     async prepare(session) {
       const path = await desired.chart.fetch(session)
-      if (newest && !newest.claim && !installing) await checkAdoptable(work, newest, session, path)
+      const isAdoption = newest && newest.claim !== labels.claim && newest.status !== 'uninstalled'
+      if (isAdoption) await checkAdoptable(work, newest, session, path)
       await ensureNamespace(work)
       if (desired.chart.mayHaveCrds) await installCrds(work, session, path, desired.values)
       for (const { secret } of installing ? history.slice(mostRevisions - 1) : []) {

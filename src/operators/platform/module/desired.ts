@@ -11,6 +11,7 @@ import {
   type ValuesLayer,
   valuesLayers,
 } from './values.js'
+import type { Work } from './work.js'
 
 /** What a Module's release is to be made from. */
 export interface Desired {
@@ -42,4 +43,9 @@ export function concealSecrets<T extends Pick<Desired, 'layers'>>(
   }
   for (const { secret, values } of desired.layers) if (secret) visit(values)
   return desired
+}
+
+/** For work that goes on without the values, if those are gone. */
+export async function concealSecretsOf({ module, context }: Pick<Work, 'module' | 'context'>): Promise<void> {
+  concealSecrets({ layers: await valuesLayers(module, context).catch(() => []) }, context)
 }

@@ -2,7 +2,7 @@ import { conditionOf, waiting } from '../../../index.js'
 import { Blocked } from '../blocked.js'
 import type { Module } from '../module-kind.js'
 import { hookTrouble } from './health.js'
-import type { HelmSession } from './helm.js'
+import { HelmError, type HelmSession } from './helm.js'
 import { contentOf, liveHistory, watchedHistory } from './history.js'
 import { abandon, isPending, thisProcess } from './pending.js'
 import type { ModuleStatus } from './target.js'
@@ -61,9 +61,11 @@ export async function operate(work: Work, operation: Operation): Promise<void> {
   try {
     await running
   } catch (error) {
-    if (begun && error === interruption.signal.reason && action !== 'Uninstall') {
+    // A failed uninstall leaves the release locked too, and nothing would unlock it if the Module then lets it be.
+    if (begun && (error === interruption.signal.reason || (action === 'Uninstall' && error instanceof HelmError))) {
       const [newest] = await liveHistory(client, target)
-      if (newest?.number === revision && newest.status !== 'deployed') await abandon(work, newest)
+      const unfinished = newest?.number === revision && (isPending(newest) || newest.status === 'failed')
+      if (unfinished) await abandon(work, newest)
     }
     throw error
   }

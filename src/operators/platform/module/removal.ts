@@ -5,25 +5,16 @@ import { Blocked } from '../blocked.js'
 import { type Module, unwantedAnnotation } from '../module-kind.js'
 import { Platform } from '../platform-kind.js'
 import { holdsData, isMarkedToKeep, keepMark } from './data.js'
-import { concealSecrets } from './desired.js'
+import { concealSecretsOf } from './desired.js'
 import { exportDurations } from './durations.js'
 import { contentOf, editRevision, type Revision } from './history.js'
 import { manifestOf } from './manifest.js'
-import {
-  belongsTo,
-  belongsToAnother,
-  liveMembers,
-  type Member,
-  standingMembers,
-  titleOf,
-  watchedMembers,
-} from './objects.js'
+import { belongsTo, liveMembers, type Member, standingMembers, titleOf, watchedMembers } from './objects.js'
 import { operate } from './operation.js'
 import { isPending, unlockOrWait } from './pending.js'
 import { installedDependants } from './relations.js'
 import { takeSteps } from './steps.js'
 import { claimOf, type ModuleContext, targetOf } from './target.js'
-import { valuesLayers } from './values.js'
 import { type Equipment, runHook, type Step, timeoutOf, type Work } from './work.js'
 
 /** Resolves with what is still in the way, or undefined when the Module may go. */
@@ -33,7 +24,7 @@ export async function cleanup(module: Module, context: ModuleContext, equipment:
   return unfinished
 }
 
-async function mustUninstall({ metadata, spec }: Module, context: ModuleContext): Promise<boolean> {
+async function mustUninstall({ metadata, spec, status }: Module, context: ModuleContext): Promise<boolean> {
   // Whoever takes the finalizer off by hand wants the Module gone and nothing else.
   if (!context.latest() || spec.deletionPolicy === 'Keep') return false
   const owner = metadata.ownerReferences?.find(
@@ -42,7 +33,8 @@ async function mustUninstall({ metadata, spec }: Module, context: ModuleContext)
   if (!owner || metadata.annotations?.[unwantedAnnotation]) return true
   // A Platform that lives on makes the Module again, and the new one takes up the release.
   const platform = await context.client.find(Platform, owner.name)
-  return !platform || platform.metadata.deletionTimestamp !== undefined
+  // One that is deleted waits for its Modules. If it is not there, it lost its finalizer or has yet to be restored.
+  return platform ? platform.metadata.deletionTimestamp !== undefined : status?.lastAttempt?.action === 'Uninstall'
 }
 
 async function remove(module: Module, context: ModuleContext, equipment: Equipment): Promise<unknown> {
@@ -110,10 +102,7 @@ async function nextStep(work: Work, history: readonly Revision[]): Promise<Step 
 /** Helm keeps its records, which list what to wait for, and does not wait itself. */
 async function uninstall(work: Work, history: readonly Revision[], newest: Revision): Promise<void> {
   const { module, context, target } = work
-  await valuesLayers(module, context).then(
-    (layers) => concealSecrets({ layers }, context),
-    () => context.log.debug('The values are gone, which does not hold up an uninstall'),
-  )
+  await concealSecretsOf(work)
   await runHook(work, 'preUninstall')
   await settleManifest(work, history, newest)
   const flags = {
@@ -136,7 +125,8 @@ async function uninstall(work: Work, history: readonly Revision[], newest: Revis
 
 /**
  * Helm deletes what the newest manifest lists, except what that manifest marks to keep. So the manifest is made to
- * list what failed revisions left too, to mark what holds data, and to drop kinds that are gone, on which Helm fails.
+ * list what failed revisions left too, to mark what holds data, and to drop what is not the release's any more
+ * and kinds that are gone, on which Helm fails.
  */
 async function settleManifest(work: Work, history: readonly Revision[], newest: Revision): Promise<void> {
   const { module, target } = work
@@ -144,7 +134,7 @@ async function settleManifest(work: Work, history: readonly Revision[], newest: 
   const mustStay = ({ desired, live }: Member): boolean =>
     holdsData(desired) ? keepData : live !== undefined && isMarkedToKeep(live)
   const objects = (await standingMembers(target, history))
-    .filter(({ kind, live }) => kind && !(live && belongsToAnother(live, target)))
+    .filter(({ kind, live }) => kind && (!live || belongsTo(live, target)))
     .map((member) => {
       const { metadata } = member.desired
       const annotations = { ...metadata.annotations, ...(mustStay(member) && keepMark) }
