@@ -46,7 +46,7 @@ test('changed, added and deleted things are repaired by watch, as Helm, without 
   expect(await releasesIn(namespace)).toEqual({ a: 'deployed 1' })
 
   // Under another field manager, the repaired key would outlive its removal from the chart.
-  await setModule('a', { values: { objects: [secret, configMap('map', { a: 'b' })] }, drift: { mode: 'Off' } })
+  await setModule('a', { values: { objects: [secret, configMap('map', { a: 'b' })] }, drift: { mode: 'Ignore' } })
   await untilModule('a')
   await untilData(ConfigMap, mapRef, { a: 'b' })
   await untilData(Secret, secretRef, { a: btoa('b'), mine: btoa('y') })
@@ -170,6 +170,19 @@ test("a second claim on a release stalls, as does a claim on another chart's rel
   await client.delete(Module, { namespace, name: 'first' })
   await untilModule('second')
   expect(await historyOf(namespace, 'shared')).toEqual(['superseded', 'deployed'])
+})
+
+test("another chart's release is not adopted even if its only revision failed", async () => {
+  const { namespace, setModule, untilModule } = await startPlatform()
+  const templates = {
+    'templates/a.yaml': JSON.stringify(configMap('theirs')),
+    'templates/b.yaml': JSON.stringify(configMap('Invalid')),
+  }
+  const chart = folderWith({ 'Chart.yaml': chartYaml('other'), ...templates })
+  await expect(cluster.helm(['install', 'a', chart, '-n', namespace])).rejects.toThrow('Invalid')
+  await setModule('a')
+  await untilModule('a', { reason: 'ReleaseOfAnotherChart' })
+  expect(await client.find(ConfigMap, { namespace, name: 'theirs' })).toBeDefined()
 })
 
 test('a release of many objects is read with one watch for each kind, and without a warning from Node', async () => {

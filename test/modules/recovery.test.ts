@@ -204,11 +204,28 @@ test('a bad rollout is diagnosed down to the container, and a fix does not wait 
   }
 })
 
+test('a pending release is unlocked even while its values are missing', async () => {
+  const { namespace, start, setModule, untilModule } = await platformCorner()
+  const first = await start()
+  const values = { objects: [endlessHook('migrate')] }
+  await setModule('a', { values })
+  await eventually(async () => expect(await releasesIn(namespace)).toEqual({ a: 'pending-install 1' }))
+  await first.stop()
+  await setModule('a', { values, valuesFrom: [{ secretRef: { name: 'absent' } }] })
+  await start()
+  await untilModule('a', { reason: 'ValuesMissing' })
+  expect(await releasesIn(namespace)).toEqual({ a: 'failed 1' })
+})
+
 test('a restart with settled Modules starts no Helm and writes nothing', async () => {
   const { namespace, start, setModule, untilModule } = await platformCorner()
   const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 's' }, stringData: { a: 'b' } }
   const first = await start()
-  await setModule('a', { values: { objects: [deployment('web'), secret] } })
+  const web = deployment('web')
+  // The server stores the one as 500m, and drops the other.
+  web.spec.template.spec.containers[0].resources = { limits: { cpu: 0.5 } }
+  web.spec.template.spec.hostNetwork = false
+  await setModule('a', { values: { objects: [web, secret] } })
   await setModule('b', { dependsOn: ['a'] })
   await untilModule('b')
   await first.stop()

@@ -64,6 +64,10 @@ export const Module = resource('trimtab.dev/v1alpha1', 'Module', {
         pid: z.int(),
       })
       .describe('The last Helm operation, noted before it starts.'),
+    available: z.boolean().describe('Whether the deployed objects are ready, whatever holds up a change to them.'),
+    normalised: z
+      .array(z.string())
+      .describe("Hashes of the differences from the chart's text that are the server's own doing, and no drift."),
     drift: z.array(z.string()).describe('Where the cluster differs from the release, if that is only reported.'),
   }),
   conditions: ['Released'],

@@ -3,14 +3,14 @@ import { operatorChart } from './chart/operator-chart.js'
 import { moduleControllers } from './module/controller.js'
 import type { ModuleOptions } from './module/options.js'
 import { monitoringController } from './monitoring/monitoring.js'
-import { type ComponentsOptions, componentsController } from './platform/components.js'
+import { componentsController } from './platform/components.js'
 import { type Files, readFiles } from './records/config-map-files.js'
 import { recordsController } from './records/records.js'
 import { stackPolicy } from './stacks/policy.js'
 import { stacksController } from './stacks/stacks.js'
 import { upkeepControllers } from './upkeep/controllers.js'
 
-export interface PlatformOptions extends ModuleOptions, ComponentsOptions {
+export interface PlatformOptions extends ModuleOptions {
   /** The directory of the chart that installs this operator, for the record. Default: what `trimtab chart` writes. */
   readonly operatorChart?: string | undefined
 }

@@ -46,12 +46,13 @@ export const Platform = resource('trimtab.dev/v1alpha1', 'Platform', {
     appliedGeneration: z.int().describe('The last generation that the Modules were made from.'),
     blocked: z.string().describe('Why the spec, or a newer catalog, is not applied.'),
     namespaceLabels: labels.describe("What monitoring has put on the operator's namespace."),
-    available: z.string().describe('Ready components out of those enabled, such as 3/4.'),
+    available: z.string().describe('Available components out of those enabled, such as 3/4.'),
     components: keyedList(
       z.array(
         z.object({
           name: z.string(),
           state: z.enum(['Ready', 'Progressing', 'Failed', 'Suspended', 'Removing', 'Orphaned']),
+          available: z.boolean().optional().describe('Whether what is deployed is ready, whatever the state.'),
           namespace: z.string().optional(),
           version: z.string().optional(),
           reason: z.string().optional(),

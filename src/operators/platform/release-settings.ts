@@ -88,7 +88,7 @@ const valuesSource = rule(
 )
 
 const drift = z.object({
-  mode: z.enum(['Repair', 'Report', 'Off']).optional().describe('Default: Repair.'),
+  mode: z.enum(['Repair', 'Report', 'Ignore']).optional().describe('Default: Repair.'),
   ignore: z
     .array(
       z.object({
@@ -108,7 +108,7 @@ export const releaseSettings = {
   chart: chartSource.optional(),
   targetNamespace: dnsLabel.optional().describe("Created if absent. Default: the Module's namespace."),
   class: dnsLabel.optional().describe('The module class whose controller runs it. Default: helm.'),
-  // A structural schema has no "string or object", so dependenciesOf checks the entries.
+  // A structural schema has no "string or object", so objectsIn checks the entries.
   dependsOn: z
     .array(z.unknown())
     .max(128)

@@ -2,6 +2,7 @@ import { type Controller, controller, watched } from '../../../index.js'
 import { ConfigMap, Secret } from '../../../kinds/index.js'
 import { outcomeOf } from '../blocked.js'
 import { defaultClass, Module } from '../module-kind.js'
+import { PeriodicCheck } from '../periodic-check.js'
 import { Helm } from './helm.js'
 import { moduleClass } from './module-class.js'
 import type { ModuleOptions } from './options.js'
@@ -13,9 +14,10 @@ import type { Equipment } from './work.js'
 /** One controller for each class. They share the cap on Helm processes. */
 export function moduleControllers(options: ModuleOptions): Controller[] {
   const helm = new Helm(options)
+  const check = new PeriodicCheck(options.healthCheckPeriod)
   const { classes = [] } = options
   const plain = classes.some(({ name }) => name === defaultClass) ? [] : [moduleClass(defaultClass)]
-  return [...plain, ...classes].map((each) => controllerOf({ helm, options, moduleClass: each }))
+  return [...plain, ...classes].map((each) => controllerOf({ helm, check, options, moduleClass: each }))
 }
 
 function controllerOf(equipment: Equipment): Controller {
@@ -35,7 +37,7 @@ function controllerOf(equipment: Equipment): Controller {
     concurrency: 50,
     // Each Helm process has a bound of its own.
     timeout: '3h',
-    reconcile: (module, context) => reconcile(module, context, equipment).catch(outcomeOf),
+    reconcile: (module, context) => reconcile(module, context, equipment),
     cleanup: (module, context) => cleanup(module, context, equipment).catch(outcomeOf),
   })
 }

@@ -13,7 +13,7 @@ import {
   titleOf,
   withHelmMarks,
 } from './objects.js'
-import type { Work } from './work.js'
+import { statusOf, type Work } from './work.js'
 
 /** How one object differs from the release. */
 export interface Drift {
@@ -27,21 +27,31 @@ export interface Drift {
 }
 
 /** By the chart's object, so an entry lasts as long as its revision is in use. */
-const cleared = new WeakMap<Manifest, string>()
 const repairTimes = new WeakMap<Manifest, number[]>()
 /** Something that keeps changing an object back is not fought faster than this. */
 const mostRepairs = { count: 5, withinMs: 60_000 }
 const serversOwn = [['status'], ...['managedFields', 'resourceVersion', 'generation'].map((each) => ['metadata', each])]
 
-export async function driftOf(work: Work, members: readonly Member[]): Promise<Drift[]> {
+/** `normalised` is for the status, so that no later pass or process asks the server about the same difference again. */
+export async function driftOf(
+  work: Work,
+  members: readonly Member[],
+): Promise<{ drift: Drift[]; normalised: string[] }> {
+  const known = new Set(statusOf(work).normalised)
+  const normalised: string[] = []
   const found = members.map(async (member) => {
-    // A watch that lags looks like drift, so the server has the last word.
-    if (!(await suspicion(work, member))) return []
-    const [current = member] = await liveMembers(work.target, [member.desired])
-    const fresh = await suspicion(work, current)
-    return (fresh && (await confirmed(work, fresh).catch(failure('compare', member)))) ?? []
+    let suspect = await suspicion(work, member)
+    if (suspect && !known.has(fingerprint(suspect))) {
+      // A watch that lags looks like drift, so the server has the last word.
+      const [current = member] = await liveMembers(work.target, [member.desired])
+      suspect = await suspicion(work, current)
+      const drift = suspect && (await confirmed(work, suspect).catch(failure('compare', member)))
+      if (drift) return drift
+    }
+    if (suspect) normalised.push(fingerprint(suspect))
+    return []
   })
-  return (await Promise.all(found)).flat()
+  return { drift: (await Promise.all(found)).flat(), normalised: normalised.sort() }
 }
 
 /** It names places and never values, which may be secret. */
@@ -109,8 +119,7 @@ async function suspicion(work: Work, member: Member): Promise<Drift | undefined>
   )
   if (additions.length > 0) return { member, kind, body, paths: additions, hasAdditions: true }
   const suspects = spared.length > 0 ? paths.unmetPaths(body, live) : unmet
-  const known = suspects.length === 0 || cleared.get(desired) === fingerprint(body, live)
-  return known ? undefined : { member, kind, body, paths: suspects }
+  return suspects.length > 0 ? { member, kind, body, paths: suspects } : undefined
 }
 
 /** Only the server knows which differences are its own doing, such as `0.5` stored as `500m`, so a dry run asks it. */
@@ -126,14 +135,13 @@ async function confirmed({ target }: Work, drift: Drift): Promise<Drift | undefi
   const differing = paths
     .differingPaths(live, result)
     .filter((path) => !serversOwn.some((each) => paths.isUnder(path, each)))
-  if (differing.length > 0) return { ...drift, paths: differing }
-  cleared.set(member.desired, fingerprint(body, live))
-  return undefined
+  return differing.length > 0 ? { ...drift, paths: differing } : undefined
 }
 
-function fingerprint(body: Manifest, live: KubeObject): string {
-  const { uid, labels, annotations } = live.metadata
-  return hash('sha256', JSON.stringify([body, { ...live, status: undefined, metadata: { uid, labels, annotations } }]))
+/** The uid is a salt, since the values may be secret. */
+function fingerprint({ member: { live }, body, paths: places }: Drift): string {
+  const sides = places.map((path) => [path, paths.valueAt(body, path), paths.valueAt(live, path)])
+  return hash('sha256', JSON.stringify([live?.metadata.uid, sides])).slice(0, 16)
 }
 
 /** Where autoscalers cannot be read, one is assumed: to scale down a loaded service would be the worse mistake. */

@@ -1,7 +1,7 @@
 import type { Outcome } from '../../../index.js'
 import { describeDrift, driftOf, repair, restMsOf } from './drift.js'
 import { healthOf } from './health.js'
-import { contentOf, type Revision, type RevisionContent } from './history.js'
+import { contentOf, type Revision, type RevisionContent, watchedHistory } from './history.js'
 import { liveMembers, type Member, watchedMembers } from './objects.js'
 import { claimOf, type ModuleStatus } from './target.js'
 import { type Action, hookContext, type Step, statusOf, type Work } from './work.js'
@@ -15,9 +15,10 @@ const mostListed = 20
 export async function inspect(work: Work, revision: Revision, redeploy?: Action): Promise<Step> {
   const { module, target } = work
   const content = await contentOf(target.cluster.client, revision)
-  const members = await watchedMembers(target, content.objects)
+  const members = await checkedMembers(work, content)
   const { mode = 'Repair' } = module.spec.drift ?? {}
-  const drift = mode === 'Off' || revision.claim !== claimOf(module) ? [] : await driftOf(work, members)
+  const compared = mode === 'Ignore' || revision.claim !== claimOf(module) ? [] : members
+  const { drift, normalised } = await driftOf(work, compared)
   const unwanted = mode === 'Repair' && !module.spec.suspend ? drift : []
   const verified = content.source.version === statusOf(work).verifiedRecord
   if (unwanted.length > 0 && !verified && redeploy) return redeploy
@@ -35,6 +36,8 @@ export async function inspect(work: Work, revision: Revision, redeploy?: Action)
     release: releaseStatus(work, revision, content),
     objects: members.map(({ desired: { apiVersion, kind }, address }) => ({ apiVersion, kind, ...address })),
     drift: differences.length > 0 ? differences : undefined,
+    normalised: normalised.length > 0 ? normalised : undefined,
+    available: outcome.outcome === 'ready',
   }
   const drifted = outcome.outcome === 'ready' && differences.length > 0
   return {
@@ -43,6 +46,28 @@ export async function inspect(work: Work, revision: Revision, redeploy?: Action)
     ...(drifted && { reason: 'Drifted', message: differences.join('; ') }),
     status,
   }
+}
+
+/** Whether the objects that this Module last deployed are ready, for a pass that does not get as far as `inspect`. */
+export async function isAvailable(work: Work): Promise<boolean> {
+  const { module, target } = work
+  const deployed = (await watchedHistory(target)).find(({ status }) => status === 'deployed')
+  if (deployed?.claim !== claimOf(module)) return false
+  const members = await checkedMembers(work, await contentOf(target.cluster.client, deployed))
+  return (await verdictOn(work, deployed, members)).outcome === 'ready'
+}
+
+async function checkedMembers(
+  { module, target, check }: Work,
+  { objects }: RevisionContent,
+): Promise<readonly Member[]> {
+  const watched = await watchedMembers(target, objects)
+  return check.read(
+    module,
+    watched,
+    () => liveMembers(target, objects),
+    ({ live }) => live,
+  )
 }
 
 export function releaseStatus(

@@ -1,14 +1,16 @@
+import { messageOf } from '../../../client/index.js'
 import { type Outcome, stalled, toMilliseconds, waiting } from '../../../index.js'
 import { keyOf } from '../../../kinds/index.js'
+import { outcomeOf } from '../blocked.js'
 import type { Module } from '../module-kind.js'
 import { catalogMismatch } from './catalog-version.js'
 import { deploy, rollBack } from './changes.js'
 import { unmetDependencies } from './dependencies.js'
-import { concealSecrets, type Desired, desiredOf } from './desired.js'
+import { concealSecrets, concealSecretsOf, type Desired, desiredOf } from './desired.js'
 import { exportDurations, withDuration } from './durations.js'
 import { hookTrouble } from './health.js'
 import { contentOf, type Revision } from './history.js'
-import { inspect, releaseStatus } from './inspect.js'
+import { inspect, isAvailable, releaseStatus } from './inspect.js'
 import { isPending, unlockOrWait } from './pending.js'
 import { rivalOf } from './relations.js'
 import { takeSteps } from './steps.js'
@@ -27,10 +29,29 @@ export async function reconcile(
   context: ModuleContext,
   equipment: Equipment,
 ): Promise<Outcome<ModuleStatus>> {
-  const work = { ...equipment, module, context, target: await targetOf(module, context) }
-  const outcome = await takeSteps(work, (history) => nextStep(work, history))
-  exportDurations(work, { ...statusOf(work), ...outcome.status })
-  return module.spec.chart.path === undefined ? outcome : recheckedWithin(catalogRecheckMs, outcome)
+  let work: Work | undefined
+  // What cannot be seen is not available.
+  const seemsAvailable = async (): Promise<boolean> => work !== undefined && isAvailable(work).catch(() => false)
+  const progress = async (): Promise<Outcome<ModuleStatus>> => {
+    const reached = { ...equipment, module, context, target: await targetOf(module, context) }
+    work = reached
+    return takeSteps(reached, (history) => nextStep(reached, history))
+  }
+  const outcome: Outcome<ModuleStatus> = await progress()
+    .catch(outcomeOf)
+    .catch(async (error: unknown) => {
+      // A pass that throws stores no status, and a repository can be down for long.
+      const available = await seemsAvailable()
+      if (available !== (statusOf({ module, context }).available ?? false)) {
+        await context.report(waiting('Retrying', messageOf(error), { status: { available } }))
+      }
+      throw error
+    })
+  const status = { ...outcome.status, available: outcome.status?.available ?? (await seemsAvailable()) }
+  exportDurations({ module, context }, { ...statusOf({ module, context }), ...status })
+  const checkMs = status.available || status.objects ? equipment.check.periodMs : undefined
+  const catalogMs = module.spec.chart.path === undefined ? undefined : catalogRecheckMs
+  return recheckedWithin(checkMs, recheckedWithin(catalogMs, { ...outcome, status }))
 }
 
 async function nextStep(work: Work, history: History): Promise<Step> {
@@ -39,10 +60,11 @@ async function nextStep(work: Work, history: History): Promise<Step> {
   const rival = await rivalOf(module, history, context)
   if (rival) return stalled('ReleaseClaimed', `Release ${keyOf(target)} belongs to Module ${keyOf(rival.metadata)}`)
   if (module.spec.suspend) return leftAsItIs(work, newest, 'Suspended', 'spec.suspend is set, so nothing is changed')
+  // Before the inputs are read, so that a fault in one cannot keep the release locked.
+  if (newest && isPending(newest)) return unlockOrWait(work, newest)
   const mismatch = await catalogMismatch(module, options)
   if (mismatch) return leftAsItIs(work, newest, 'CatalogVersionDiffers', mismatch)
   const desired = concealSecrets(await desiredOf(module, context, options), context)
-  if (newest && isPending(newest)) return unlockOrWait(work, newest)
 
   // A revision that someone else made, or a rollback, has no digest.
   const attempted = history.find(({ digest }) => digest)
@@ -137,6 +159,7 @@ async function backOff(work: Work, failed: Revision): Promise<Outcome<ModuleStat
 /** The release may not be changed now. It counts as ready only if it was made from the spec as it stands. */
 async function leftAsItIs(work: Work, newest: Revision | undefined, reason: string, message: string): Promise<Step> {
   if (newest?.status !== 'deployed') return waiting(reason, message)
+  await concealSecretsOf(work)
   const seen = await inspect(work, newest)
   if (typeof seen === 'function') return seen
   if (seen.outcome !== 'ready') return { ...seen, message: `${seen.message}; ${message}` }
@@ -145,6 +168,6 @@ async function leftAsItIs(work: Work, newest: Revision | undefined, reason: stri
   return { ...seen, outcome: current ? 'ready' : 'waiting', reason, message }
 }
 
-function recheckedWithin(ms: number, outcome: Outcome<ModuleStatus>): Outcome<ModuleStatus> {
-  return { ...outcome, recheck: Math.min(ms, toMilliseconds(outcome.recheck ?? ms)) }
+function recheckedWithin(ms: number | undefined, outcome: Outcome<ModuleStatus>): Outcome<ModuleStatus> {
+  return ms === undefined ? outcome : { ...outcome, recheck: Math.min(ms, toMilliseconds(outcome.recheck ?? ms)) }
 }

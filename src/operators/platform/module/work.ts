@@ -2,6 +2,7 @@ import { type Outcome, toMilliseconds } from '../../../index.js'
 import { fieldAt } from '../../../kinds/index.js'
 import { Blocked } from '../blocked.js'
 import type { Module } from '../module-kind.js'
+import type { PeriodicCheck } from '../periodic-check.js'
 import type { Helm } from './helm.js'
 import type { HookContext, ModuleClass, ModuleHooks } from './module-class.js'
 import type { ModuleOptions } from './options.js'
@@ -10,6 +11,7 @@ import type { ModuleContext, ModuleStatus, Target } from './target.js'
 /** What one class's controller works with. */
 export interface Equipment {
   readonly helm: Helm
+  readonly check: PeriodicCheck
   readonly options: ModuleOptions
   readonly moduleClass: ModuleClass
 }
@@ -34,7 +36,7 @@ export function timeoutOf({ spec }: Pick<Module, 'spec'>): number {
 }
 
 /** The status with what this pass has reported so far. */
-export function statusOf({ module, context }: Work): ModuleStatus {
+export function statusOf({ module, context }: Pick<Work, 'module' | 'context'>): ModuleStatus {
   return (context.latest() ?? module).status ?? {}
 }
 

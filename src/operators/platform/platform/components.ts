@@ -1,16 +1,9 @@
-import {
-  type Context,
-  type Controller,
-  controller,
-  type Duration,
-  type Outcome,
-  type StatusOf,
-  toMilliseconds,
-  waiting,
-} from '../../../index.js'
+import { type Context, type Controller, controller, type Outcome, type StatusOf, waiting } from '../../../index.js'
 import { outcomeOf } from '../blocked.js'
 import { upgradeAvailable } from '../catalog/versions.js'
+import type { ModuleOptions } from '../module/options.js'
 import { Module, unwantedAnnotation } from '../module-kind.js'
+import { PeriodicCheck } from '../periodic-check.js'
 import { Platform } from '../platform-kind.js'
 import { availabilityOf, type Entry, entryOf, isEnabled, verdictOn } from './entries.js'
 import { measureHealth } from './health-metrics.js'
@@ -20,15 +13,11 @@ type Status = StatusOf<typeof Platform>
 type Modules = typeof Module
 type Pass = Context<Platform, { reads: Modules; owns: Modules; patches: Modules; deletes: Modules }, Status>
 
-export interface ComponentsOptions {
-  readonly catalog?: string | undefined
-  /** How often the catalog is read again, and health judged again, when no watch calls for it. 0 is never. Default: 1m. */
-  readonly healthCheckPeriod?: Duration | undefined
-}
+export type ComponentsOptions = Pick<ModuleOptions, 'catalog' | 'healthCheckPeriod'>
 
 /** Makes a Module of each enabled component. The Modules keep the order among themselves, going up and coming down. */
-export function componentsController({ catalog, healthCheckPeriod = '1m' }: ComponentsOptions): Controller {
-  const recheck = toMilliseconds(healthCheckPeriod) || undefined
+export function componentsController({ catalog, healthCheckPeriod }: ComponentsOptions): Controller {
+  const check = new PeriodicCheck(healthCheckPeriod)
   return controller(Platform, {
     condition: 'Components',
     reads: [Module],
@@ -38,25 +27,47 @@ export function componentsController({ catalog, healthCheckPeriod = '1m' }: Comp
     measure: measureHealth,
     async reconcile(platform, pass) {
       const modules = await pass.children(Module)
+      const checked = await check.read(
+        platform,
+        modules,
+        () => reread(modules, pass),
+        (module) => module,
+      )
       const find = (name: string): Promise<Module | undefined> => pass.get(Module, name)
       const outcome = await resolvePlatform(platform, { catalog, modules, find, client: pass.client })
-        .then((resolution) => converge(platform, resolution, pass))
-        .catch((error: unknown) => standStill(platform, modules, outcomeOf(error), pass))
-      return { ...outcome, recheck: recheck ?? outcome.recheck }
+        .then((resolution) => converge(platform, resolution, checked, pass))
+        .catch((error: unknown) => standStill(platform, modules.map(asIn(checked)), outcomeOf(error), pass))
+      return { ...outcome, recheck: check.periodMs ?? outcome.recheck }
     },
     cleanup: removeAll,
   })
 }
 
+async function reread(modules: readonly Module[], { client }: Pass): Promise<Module[]> {
+  const uids = new Set(modules.map(({ metadata }) => metadata.uid))
+  return uids.size > 0
+    ? (await client.list(Module, { namespace: client.namespace })).filter(({ metadata }) => uids.has(metadata.uid))
+    : []
+}
+
+/** A Module with the status that the check found, unless its spec has changed since. */
+function asIn(checked: readonly Module[]): (module: Module) => Module {
+  return (module) => {
+    const { uid, generation } = module.metadata
+    return checked.find(({ metadata }) => metadata.uid === uid && metadata.generation === generation) ?? module
+  }
+}
+
 async function converge(
   platform: Platform,
   { version, wanted, leftovers }: Resolution,
+  checked: readonly Module[],
   pass: Pass,
 ): Promise<Outcome<Status>> {
   const entries: Entry[] = []
   for (const { component, name, draft } of wanted) {
     const module = await pass.apply(Module, name, draft).catch(refusalOf(component))
-    const entry = entryOf(await mark(module, null, pass))
+    const entry = entryOf(asIn(checked)(await mark(module, null, pass)))
     // A wanted Module that someone deleted is made again, so its component is still enabled.
     entries.push(entry.state === 'Removing' ? { ...entry, state: 'Progressing' } : entry)
   }

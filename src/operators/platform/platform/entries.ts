@@ -1,4 +1,13 @@
-import { allOf, conditionOf, type Outcome, ready, type StatusOf, stalled, waiting } from '../../../index.js'
+import {
+  allOf,
+  conditionOf,
+  isExternallyManaged,
+  type Outcome,
+  ready,
+  type StatusOf,
+  stalled,
+  waiting,
+} from '../../../index.js'
 import { assess } from '../../../readiness/index.js'
 import type { Module } from '../module-kind.js'
 import type { Platform } from '../platform-kind.js'
@@ -24,10 +33,13 @@ export function entryOf(module: Module): Entry {
   const standing = module.spec.suspend && verdict.state !== 'terminating' ? 'suspended' : verdict.state
   const state = standing === 'suspended' ? whileSuspended[current?.status ?? 'Unknown'] : states[standing]
   const [name, namespace, version] = [componentOf(module), namespaceOf(module), module.status?.release?.version]
-  return { name, state, namespace, version, reason, message }
+  // Another system need not know of status.available.
+  const available =
+    state === 'Ready' || state === 'Suspended' || (!isExternallyManaged(module) && module.status?.available === true)
+  return { name, state, available, namespace, version, reason, message }
 }
 
-export const isAvailable = ({ state }: Entry): boolean => state === 'Ready' || state === 'Suspended'
+export const isAvailable = (entry: Entry): boolean => isEnabled(entry) && entry.available === true
 export const isEnabled = ({ state }: Entry): boolean => state !== 'Orphaned' && state !== 'Removing'
 
 export function availabilityOf(entries: readonly Entry[]): string {

@@ -11,11 +11,11 @@ export const healthMetrics = {
 
 /** The gauges follow the status, so a series goes when its component or Platform does. */
 export function measureHealth(platforms: readonly Platform[], metrics: Metrics): void {
-  const component = metrics.gauge(healthMetrics.component, '1 if an enabled component is ready.', [
+  const component = metrics.gauge(healthMetrics.component, '1 if what an enabled component has deployed is ready.', [
     'platform',
     'component',
   ])
-  const available = metrics.gauge(healthMetrics.available, 'Components that are ready.', ['platform'])
+  const available = metrics.gauge(healthMetrics.available, 'Components that are available.', ['platform'])
   const enabled = metrics.gauge(healthMetrics.enabled, 'Components that are enabled.', ['platform'])
   const blocked = metrics.gauge(healthMetrics.blocked, '1 while the spec is not applied.', ['platform', 'reason'])
   for (const gauge of [component, available, enabled, blocked]) gauge.reset()
