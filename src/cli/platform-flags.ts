@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process'
 import { statSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { type Command, InvalidArgumentError } from 'commander'
@@ -8,7 +9,7 @@ import { duration } from './flags.js'
 export function addCatalogFlags(command: Command): Command {
   return command
     .option('--catalog <directory>', 'platform: the directory of charts that chart.path is under', directory)
-    .option('--helm <program>', 'platform: the Helm 4 program (default: helm from PATH)')
+    .option('--helm <program>', 'platform: the Helm 4 program (default: helm from PATH)', helmProgram)
 }
 
 export function addPlatformFlags(command: Command): Command {
@@ -26,6 +27,18 @@ export function platformOptionsOf(flags: object): PlatformOptions {
 function directory(text: string): string {
   if (statSync(text, { throwIfNoEntry: false })?.isDirectory()) return resolve(text)
   throw new InvalidArgumentError('There is no such directory.')
+}
+
+function helmProgram(text: string): string {
+  if (!text) throw new InvalidArgumentError('There is no such program.')
+  const { error, stdout } = spawnSync(text, ['version', '--short'], { encoding: 'utf8', timeout: 30_000 })
+  if (error) {
+    const { code } = error as NodeJS.ErrnoException
+    throw new InvalidArgumentError(code === 'ENOENT' ? 'There is no such program.' : `It cannot be run: ${code}.`)
+  }
+  const [, version, major] = /^v((\d+)[\d.]*)/m.exec(stdout) ?? []
+  if (Number(major) >= 4) return text
+  throw new InvalidArgumentError(version ? `It is Helm ${version}, and Trimtab needs Helm 4.` : 'It is not Helm.')
 }
 
 function count(text: string): number {

@@ -94,7 +94,7 @@ test('plan shows the order, the actions, the diff and the layers, and changes no
   expect(proxy.writes({ where: ({ query }) => query.dryRun !== 'All' })).toEqual([])
 })
 
-test('plan says what the operator or the server would refuse', async () => {
+test('plan says what the operator or the server would refuse, and run refuses a wrong --helm', async () => {
   const corner = await platformCorner()
   await corner.install()
   const plan = planner(corner, await shippedCatalog([], { 'profiles/bad.yaml': 'components: { a: { chart: {} } }' }))
@@ -107,6 +107,13 @@ test('plan says what the operator or the server would refuse', async () => {
   ]) {
     const result = await plan(spec)
     expect([result.code, result.stdout + result.stderr]).toEqual([exitCode, expect.stringContaining(text)])
+  }
+  for (const [helm, text] of [
+    ['/nope', 'There is no such program'],
+    ['true', 'It is not Helm'],
+  ]) {
+    const result = await trimtab(['run', 'platform', '--helm', helm])
+    expect([result.code, result.stderr]).toEqual([2, expect.stringContaining(text)])
   }
 })
 
