@@ -4,18 +4,22 @@ import type { DevSetUp } from './hook.js'
 
 const quoted = (text: string): string => (/^[\w/.:@%+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`)
 
+/** What another terminal needs to reach the cluster. */
+export function exportLines({ kubeconfig, binaries }: ClusterAddress): string[] {
+  const folders = [...new Set([binaries.helm, binaries.kubectl].map((path) => dirname(path)))]
+  return [`export KUBECONFIG=${quoted(kubeconfig)}`, `export PATH=${quoted(folders.join(':'))}:"$PATH"`]
+}
+
 /** How to reach the cluster from another terminal, and what to do there. */
 export function invitation(
-  { kubeconfig, binaries }: ClusterAddress,
+  address: ClusterAddress,
   thingsToTry: NonNullable<DevSetUp['thingsToTry']>,
   reloadedFile: string | undefined,
 ): string {
-  const folders = [...new Set([binaries.helm, binaries.kubectl].map((path) => dirname(path)))]
   return [
     '',
     'In another terminal:',
-    `  export KUBECONFIG=${quoted(kubeconfig)}`,
-    `  export PATH=${quoted(folders.join(':'))}:"$PATH"`,
+    ...exportLines(address).map((line) => `  ${line}`),
     ...thingsToTry.flatMap(([what, command]) => ['', `  # ${what}`, `  ${command}`]),
     '',
     ...(reloadedFile ? [`Saving ${reloadedFile}, or a file that it imports, reloads the operator.`] : []),

@@ -31,6 +31,15 @@ test('on a terminal, a failure stays in sight in a tall tree, and is told once i
   expect(written()).not.toContain(message)
 })
 
+test('on a terminal, a pinned line stays below a tall tree, within the height', () => {
+  const { screen, written } = screenOn(true)
+  screen.pin(['export A=b'])
+  screen.show(Array.from({ length: 30 }, (_, index) => status(`part-${index}`, 'progressing')))
+  const lines = written().trimEnd().split('\n')
+  expect(lines.at(-1)).toBe('export A=b')
+  expect(lines.length).toBeLessThan(10)
+})
+
 test('elsewhere, each change, diagnosis and removal is one line', () => {
   const { screen, written } = screenOn(false)
   const diagnoses = [{ code: 'CrashLoop', message: 'it exits', hint: 'Read the log.', pods: [] }]

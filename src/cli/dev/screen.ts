@@ -11,6 +11,7 @@ export class Screen {
   readonly #stream: NodeJS.WriteStream
   readonly #live: ReturnType<typeof createLogUpdate> | undefined
   #tree: readonly ObjectStatus[] = []
+  #pinned: readonly string[] = []
   #closed = false
 
   constructor(stream: NodeJS.WriteStream) {
@@ -54,6 +55,12 @@ export class Screen {
     else this.#draw()
   }
 
+  /** On a terminal, keeps these lines in sight below the tree. */
+  pin(lines: readonly string[]): void {
+    this.#pinned = lines.map(printable)
+    this.#draw()
+  }
+
   /** Leaves the last tree standing. Later lines go below it. */
   close(): void {
     this.#closed = true
@@ -63,9 +70,11 @@ export class Screen {
   #draw(): void {
     if (!this.#live || this.#closed) return
     if (this.#tree.length === 0) return void this.#live.clear()
-    const room = Math.max((this.#stream.rows || 24) - 3, 2)
-    const lines = treeWithin(this.#tree, room, { colour: wantsColour(this.#stream), width: this.#stream.columns || 80 })
-    this.#live(['', ...lines, tally({ objects: childrenFirst(this.#tree) })].join('\n'))
+    const width = this.#stream.columns || 80
+    const pinnedRows = this.#pinned.reduce((rows, { length }) => rows + Math.ceil(length / width), 0)
+    const room = Math.max((this.#stream.rows || 24) - 3 - pinnedRows, 2)
+    const lines = treeWithin(this.#tree, room, { colour: wantsColour(this.#stream), width })
+    this.#live(['', ...lines, tally({ objects: childrenFirst(this.#tree) }), ...this.#pinned].join('\n'))
   }
 }
 

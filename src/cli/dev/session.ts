@@ -12,7 +12,7 @@ import { exitCodes } from '../exit.js'
 import { bundledNamed, loadOperator } from '../load-operator.js'
 import { applyInOrder } from './apply.js'
 import { Board } from './board.js'
-import { invitation } from './invitation.js'
+import { exportLines, invitation } from './invitation.js'
 import { Reloader } from './reloader.js'
 import { Screen } from './screen.js'
 
@@ -117,6 +117,7 @@ async function work(name: string, session: Session): Promise<number> {
     )
   }
   say(invitation(cluster.address, setUp?.thingsToTry ?? [], reloader && name))
+  screen.pin(exportLines(cluster.address))
   if (!example) await verdict()
   while (!signal.aborted) await pause(2 ** 30, signal)
   return exitCodes.done
