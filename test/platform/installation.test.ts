@@ -228,4 +228,5 @@ test('monitoring follows the Prometheus CRDs as they come and go, and its rules 
   ])
   const { labels } = (await client.get(Namespace, namespace)).metadata
   expect([labels.scrape, labels.theirs]).toEqual([undefined, 'yes'])
+  expect(await running.metrics()).not.toMatch(/reconcile_errors_total\{controller="platform-monitoring"\} [1-9]/)
 })
