@@ -116,12 +116,12 @@ test('a failed uninstall does not leave the release locked, and its retry spares
   expect((await client.get(ConfigMap, { namespace, name: 'reused' })).metadata.deletionTimestamp).toBeUndefined()
 })
 
-test('a Module that is restored before its Platform is collected without its release', async () => {
+test('a Module that is restored before its Platform is collected without its release, even an orphan', async () => {
   const { namespace, setModule, untilModule } = await startPlatform()
   const owner = { apiVersion: Module.apiVersion, kind: 'Platform', name: unique('absent'), uid: 'of-a-backup' }
   await setModule('a')
   await untilModule('a')
-  await setModule('a', {}, { ownerReferences: [owner] })
+  await setModule('a', {}, { ownerReferences: [owner], annotations: { 'trimtab.dev/unwanted': 'true' } })
   // As the garbage collector does, once it knows the kind.
   await remove(namespace, 'a')
   expect(await releasesIn(namespace)).toEqual({ a: 'deployed 1' })

@@ -30,11 +30,12 @@ async function mustUninstall({ metadata, spec, status }: Module, context: Module
   const owner = metadata.ownerReferences?.find(
     ({ kind, apiVersion }) => kind === Platform.kind && apiVersion === Platform.apiVersion,
   )
-  if (!owner || metadata.annotations?.[unwantedAnnotation]) return true
-  // A Platform that lives on makes the Module again, and the new one takes up the release.
+  if (!owner) return true
   const platform = await context.client.find(Platform, owner.name)
-  // One that is deleted waits for its Modules. If it is not there, it lost its finalizer or has yet to be restored.
-  return platform ? platform.metadata.deletionTimestamp !== undefined : status?.lastAttempt?.action === 'Uninstall'
+  // A deleted Platform waits for its Modules. So this one lost its finalizer, or the Module comes from a backup.
+  if (platform?.metadata.uid !== owner.uid) return status?.lastAttempt?.action === 'Uninstall'
+  // Otherwise the Platform makes the Module again, and the new one takes up the release.
+  return Boolean(platform.metadata.deletionTimestamp || metadata.annotations?.[unwantedAnnotation])
 }
 
 async function remove(module: Module, context: ModuleContext, equipment: Equipment): Promise<unknown> {
