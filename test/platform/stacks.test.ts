@@ -63,6 +63,14 @@ test("a stack outside the operator's namespace has only its service account's ri
   await untilStack(ref, /^ServiceAccountRequired/)
   await tenant.patch(ConfigMap, ref, { metadata: { annotations: { note: 'harmless' } } })
   await expect(set({ serviceAccountName: 'deployer' })).rejects.toThrow('takes the right to create Modules')
+  const ownerReferences = [{ apiVersion: 'v1', kind: 'ConfigMap', name: 'absent', uid: 'absent' }]
+  for (const giveUp of [
+    () => tenant.delete(ConfigMap, ref),
+    () => tenant.patch(ConfigMap, ref, { metadata: { labels: null } }),
+    () => tenant.patch(ConfigMap, ref, { metadata: { ownerReferences } }),
+  ]) {
+    await expect(giveUp()).rejects.toThrow('takes the right to delete Modules')
+  }
 
   await client.apply(ServiceAccount, { namespace, name: 'deployer' }, {})
   await grant(namespace, { kind: 'ServiceAccount', name: 'deployer', namespace }, [
