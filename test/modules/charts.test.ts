@@ -49,15 +49,32 @@ test('a chart comes from an HTTPS repository with credentials, and an outage of 
   await setSecret(namespace, 'login', { ...login, password: `${login.password}\n`, 'ca.crt': authority.cert })
   expect((await untilModule('a')).status.release).toMatchObject({ chart: 'objects', version: '1.0.0' })
 
+  const commands = () => readFileSync(join(folder, 'helm.log'), 'utf8')
+  for (const [spec, reason, cause] of [
+    [{ chart: { ...chart, version: '1.0.1' } }, 'ChartMissing', 'no such version. It has 1.0.0'],
+    [{ chart: { ...chart, name: 'object' } }, 'ChartMissing', 'no such chart. It has objects'],
+    [{ values: { refuse: 'never' } }, 'RenderFailed', 'never'],
+  ]) {
+    await setModule('a', { chart, values, ...spec })
+    await untilModule('a', { status: 'False', reason, message: containing(cause) })
+  }
+  // The Module wakes for its objects, but Helm is not asked the same thing again.
+  const before = commands()
+  const ref = { namespace, name: 'a' }
+  const { metadata, data } = await client.get(ConfigMap, ref)
+  await client.delete(ConfigMap, ref)
+  await eventually(async () => (await client.get(Module, ref)).status.available === false)
+  expect(commands()).toBe(before)
+  await client.apply(ConfigMap, ref, { metadata: { labels: metadata.labels, annotations: metadata.annotations }, data })
+
   server.close()
   await setModule('a', { chart: { ...chart, version: '1.1.0' }, values })
   await untilModule('a', { reason: 'Retrying', message: expect.stringMatching(/objects 1.1.0 from .*refused/) })
   await setModule('a', { chart, values })
   await untilModule('a')
   expect(await releasesIn(namespace)).toEqual({ a: 'deployed 1' })
-  const commands = readFileSync(join(folder, 'helm.log'), 'utf8')
-  expect(commands).toContain('install')
-  expect(commands + JSON.stringify(running.logs)).not.toMatch(/opensesame|ultramarine/)
+  expect(commands()).toContain('install')
+  expect(commands() + JSON.stringify(running.logs)).not.toMatch(/opensesame|ultramarine/)
 })
 
 test('a chart comes from an OCI registry with credentials', async () => {
@@ -79,12 +96,13 @@ test('a chart comes from an OCI registry with credentials', async () => {
 
   const { namespace, setModule, untilModule } = await startPlatform()
   await setSecret(namespace, 'login', { 'ca.crt': authority.cert })
-  await setModule('a', {
-    chart: { oci: `oci://${host}/charts/objects`, version: '2.0.0', secretRef: { name: 'login' } },
-  })
+  const chart = { oci: `oci://${host}/charts/objects`, version: '2.0.0', secretRef: { name: 'login' } }
+  await setModule('a', { chart })
   await untilModule('a', { reason: 'Retrying', message: expect.stringMatching(/Cannot fetch chart oci:.*credential/) })
   await setSecret(namespace, 'login', { ...login, 'ca.crt': authority.cert })
   expect((await untilModule('a')).status.release.version).toBe('2.0.0')
+  await setModule('a', { chart: { ...chart, version: '2.0.1' } })
+  await untilModule('a', { reason: 'ChartMissing', message: containing('the registry has no such chart or version') })
 })
 
 test('a chart comes from a ConfigMap, as files or as an archive', async () => {

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { z } from 'zod'
 import { fieldAt } from '../../../kinds/index.js'
 import { InputError, parseYaml } from '../../../wait/index.js'
-import { type Blocked, diskProblem } from '../blocked.js'
+import { type Blocked, diskProblem, someOf } from '../blocked.js'
 import { component } from '../platform-kind.js'
 import { dnsLabel, version } from '../release-settings.js'
 import { parseStrictly } from './strict.js'
@@ -95,7 +95,6 @@ async function read<Schema extends z.ZodType>(
 }
 
 function unknownProfile(name: string, { names }: Folder, directory: string | undefined): Blocked {
-  const known = names.flatMap((each) => stemOf(each) ?? []).join(', ')
-  const hint = directory ? `It has ${known || 'none'}` : 'No --catalog is given'
+  const hint = directory ? `It has ${someOf(names.flatMap((each) => stemOf(each) ?? []))}` : 'No --catalog is given'
   return diskProblem('UnknownProfile', `The catalog has no profile ${name}. ${hint}`)
 }

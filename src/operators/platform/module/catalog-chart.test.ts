@@ -23,7 +23,8 @@ test('a chart that cannot be used names the cause', async () => {
   symlinkSync('.', join(catalog, 'b/loop'))
   await expect(catalogChart(undefined, 'a')).rejects.toThrow('--catalog')
   await expect(catalogChart(`${catalog}-absent`, 'a')).rejects.toThrow('cannot be read: ENOENT')
-  await expect(catalogChart(catalog, 'c')).rejects.toThrow('Chart c is not in the catalog')
+  await expect(catalogChart(catalog, 'c')).rejects.toThrow('Chart c is not in the catalog. Charts there: a, b')
+  await expect(catalogChart(join(catalog, '..'), 'c')).rejects.toThrow('there: catalog/a, catalog/b, catalog-2')
   await expect(catalogChart(catalog, 'b')).rejects.toThrow('ELOOP')
 })
 

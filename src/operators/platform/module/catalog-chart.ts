@@ -4,7 +4,7 @@ import { readdir, readFile, realpath, stat } from 'node:fs/promises'
 import { isAbsolute, join, relative, resolve, sep } from 'node:path'
 import { stalled } from '../../../index.js'
 import { fieldAt } from '../../../kinds/index.js'
-import { Blocked, diskProblem } from '../blocked.js'
+import { Blocked, diskProblem, someOf } from '../blocked.js'
 import type { Chart } from './chart.js'
 
 interface File {
@@ -28,11 +28,13 @@ export async function catalogChart(catalog: string | undefined, path: string): P
     if (inside.split(sep)[0] !== '..' && !isAbsolute(inside)) return target
     throw new Blocked(stalled('ChartOutsideCatalog', `Chart path ${path} leads out of the catalog`))
   }
+  const missing = async (problem: string): Promise<Blocked> =>
+    diskProblem('ChartMissing', `${problem}. Charts there: ${someOf(await chartsUnder(root, ''))}`)
   try {
     const location = confined(await realpath(confined(resolve(root, path))))
     const files = await filesUnder(location, '', confined)
     if (!files.some(({ name }) => name === '' || name === '/Chart.yaml')) {
-      throw diskProblem('ChartMissing', `Folder ${path} in the catalog has no Chart.yaml`)
+      throw await missing(`Folder ${path} in the catalog has no Chart.yaml`)
     }
     return {
       identity: await digestOf(location, files),
@@ -42,9 +44,17 @@ export async function catalogChart(catalog: string | undefined, path: string): P
   } catch (error) {
     const code = fieldAt(error, 'code')
     if (!code) throw error
-    const problem = code === 'ENOENT' ? 'is not in the catalog' : `cannot be read from the catalog: ${code}`
-    throw diskProblem('ChartMissing', `Chart ${path} ${problem}`)
+    if (code === 'ENOENT') throw await missing(`Chart ${path} is not in the catalog`)
+    throw diskProblem('ChartMissing', `Chart ${path} cannot be read from the catalog: ${code}`)
   }
+}
+
+/** For a hint, so it looks only a few folders deep and passes over what it cannot read. */
+async function chartsUnder(root: string, path: string, depth = 3): Promise<string[]> {
+  const names = await readdir(join(root, path)).catch((): string[] => [])
+  if (path.endsWith('.tgz') || names.includes('Chart.yaml')) return [path || '.']
+  const inner = depth > 0 ? names.filter((name) => !/^\.|^node_modules$/.test(name)).sort() : []
+  return (await Promise.all(inner.map((name) => chartsUnder(root, join(path, name), depth - 1)))).flat()
 }
 
 /** Follows links, as Helm does. A loop of them ends with the system's own ELOOP. */

@@ -24,7 +24,8 @@ const renderFailure =
 
 /** Installs or upgrades. If Helm records a failed revision this resolves, and the history tells the rest. */
 export async function deploy(work: Work, history: History, desired: Desired): Promise<void> {
-  const { module, context, target, options } = work
+  const { module, context, target, options, refusals } = work
+  refusals.check(module, desired.digest)
   const [newest] = history
   const { lastAttempt } = statusOf(work)
   const revision = (newest?.number ?? 0) + 1
@@ -63,6 +64,9 @@ export async function deploy(work: Work, history: History, desired: Desired): Pr
       return () =>
         session.run(installing ? 'install' : 'upgrade', flags, [target.name, path], JSON.stringify(desired.values))
     },
+  }).catch((error: unknown) => {
+    refusals.note(module, desired.digest, error)
+    throw error
   })
 }
 

@@ -7,17 +7,18 @@ import { Helm } from './helm.js'
 import { moduleClass } from './module-class.js'
 import type { ModuleOptions } from './options.js'
 import { reconcile } from './reconcile.js'
+import { Refusals } from './refusals.js'
 import { AllModules } from './relations.js'
 import { cleanup } from './removal.js'
 import type { Equipment } from './work.js'
 
 /** One controller for each class. They share the cap on Helm processes. */
 export function moduleControllers(options: ModuleOptions): Controller[] {
-  const helm = new Helm(options)
   const check = new PeriodicCheck(options.healthCheckPeriod)
+  const shared = { helm: new Helm(options), check, refusals: new Refusals(), options }
   const { classes = [] } = options
   const plain = classes.some(({ name }) => name === defaultClass) ? [] : [moduleClass(defaultClass)]
-  return [...plain, ...classes].map((each) => controllerOf({ helm, check, options, moduleClass: each }))
+  return [...plain, ...classes].map((each) => controllerOf({ ...shared, moduleClass: each }))
 }
 
 function controllerOf(equipment: Equipment): Controller {

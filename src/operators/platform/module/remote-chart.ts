@@ -1,8 +1,8 @@
 import { mkdtemp, readdir } from 'node:fs/promises'
 import { join } from 'node:path'
 import { stalled } from '../../../index.js'
-import { Secret } from '../../../kinds/index.js'
-import { Blocked } from '../blocked.js'
+import { fieldAt, Secret } from '../../../kinds/index.js'
+import { Blocked, someOf } from '../blocked.js'
 import type { Chart } from './chart.js'
 import { type Flags, HelmError, type HelmSession } from './helm.js'
 import type { ModuleDraft, References } from './values.js'
@@ -14,6 +14,9 @@ interface Access {
   readonly certFile?: string | undefined
   readonly keyFile?: string | undefined
 }
+
+/** Helm's words for a repository or a registry that answers, and does not have the chart or its version. */
+const notThere = /not found in source index|: not found$/
 
 /** A chart in an HTTP repository or an OCI registry. Credentials reach Helm through files, never through flags. */
 export async function remoteChart({ metadata, spec }: ModuleDraft, { get }: References): Promise<Chart> {
@@ -40,7 +43,11 @@ export async function remoteChart({ metadata, spec }: ModuleDraft, { get }: Refe
         }
       } catch (error) {
         if (!(error instanceof HelmError)) throw error
-        throw new Error(`Cannot fetch chart ${title}: ${error.message}`, { cause: error })
+        if (!notThere.test(error.message)) {
+          throw new Error(`Cannot fetch chart ${title}: ${error.message}`, { cause: error })
+        }
+        const cause = oci ? 'the registry has no such chart or version' : await lackOfRepository(name, session)
+        throw new Blocked(stalled('ChartMissing', `Cannot fetch chart ${title}: ${cause}`, { recheck: '1m' }))
       }
       const [archive = ''] = await readdir(destination)
       return join(destination, archive)
@@ -54,6 +61,15 @@ async function updateIndex(session: HelmSession): Promise<void> {
     const cause = error instanceof HelmError && /Unable to get an update.*\n\s*(.*)/.exec(error.output)?.[1]
     throw cause ? new HelmError(cause) : error
   })
+}
+
+async function lackOfRepository(name: string | undefined, session: HelmSession): Promise<string> {
+  const found: unknown[] = JSON.parse(await session.run('search repo', { versions: true, devel: true, output: 'json' }))
+  const nameOf = (entry: unknown): string => String(fieldAt(entry, 'name')).replace('source/', '')
+  const versions = found.filter((entry) => nameOf(entry) === name).map((entry) => String(fieldAt(entry, 'version')))
+  return versions.length > 0
+    ? `the repository has no such version. It has ${someOf(versions)}`
+    : `the repository has no such chart. It has ${someOf([...new Set(found.map(nameOf))])}`
 }
 
 async function pullFromRegistry(address: string, flags: Flags, access: Access, session: HelmSession): Promise<void> {

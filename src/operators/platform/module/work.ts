@@ -6,12 +6,14 @@ import type { PeriodicCheck } from '../periodic-check.js'
 import type { Helm } from './helm.js'
 import type { HookContext, ModuleClass, ModuleHooks } from './module-class.js'
 import type { ModuleOptions } from './options.js'
+import type { Refusals } from './refusals.js'
 import type { ModuleContext, ModuleStatus, Target } from './target.js'
 
 /** What one class's controller works with. */
 export interface Equipment {
   readonly helm: Helm
   readonly check: PeriodicCheck
+  readonly refusals: Refusals
   readonly options: ModuleOptions
   readonly moduleClass: ModuleClass
 }
