@@ -74,7 +74,7 @@ test('a newer catalog waits for spec.version, upgrades run in order, and a downg
     reason: 'UpgradeAvailable',
     message: said('spec.version is 1.10.0'),
   })
-  expect(held.status).toMatchObject({ version: '1.9.0', available: '2/2' })
+  expect(held.status).toMatchObject({ version: '1.9.0', available: '2/2', notice: 'upgrade available' })
   expect(await running.metrics()).toContain(`blocked{platform="${platformName}",reason="UpgradeAvailable"} 1`)
   await client.patch(Module, { namespace, name: `${platformName}-api` }, { metadata: { annotations: { poke: '1' } } })
   await untilModule(`${platformName}-api`, { reason: 'CatalogVersionDiffers' })

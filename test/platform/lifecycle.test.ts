@@ -88,7 +88,12 @@ test('a spec that makes no sense stalls with the names involved, and uninstalls 
   await untilGone(Platform, `${platformName}-a`)
   expect(await releasesIn(namespace)).toEqual({ 'a-b': 'deployed 1', c: 'deployed 1' })
 
+  const paused = (value) => ({ metadata: { annotations: { 'cluster.x-k8s.io/paused': value } } })
+  await client.patch(Module, { namespace, name: `${platformName}-c` }, paused('true'))
   await client.delete(Platform, platformName)
+  const waits = `a-b: Waiting for Module ${platformName}-c to go first; c: is being removed`
+  await untilPlatform({ reason: 'Removing', message: waits })
+  await client.patch(Module, { namespace, name: `${platformName}-c` }, paused(null))
   await untilGone(Platform, platformName)
   await eventually(() => before('c gone', 'a-b uninstalling'))
 })
@@ -107,6 +112,7 @@ test('only enabled: false or prune uninstalls a component', async () => {
 
   await setPlatform({ components: { a: { chart }, b: { enabled: false } } })
   await untilPlatform({ status: 'True', message: 'Orphaned, and still installed: c' })
+  expect(await cluster.kubectl(['get', 'platform', platformName])).toMatch(/NOTICE.*True +1\/1 +1 orphaned/s)
   expect(await releasesIn(namespace)).toEqual({ a: 'deployed 1', c: 'deployed 1' })
   await setPlatform({ prune: true, components: { a: { chart } } })
   await untilPlatform({ status: 'True', message: '' })
@@ -117,7 +123,8 @@ test('an invalid Platform is refused with the field named, and a Module failure 
   const { setPlatform, untilPlatform } = await startPlatform()
   const set = (a) => setPlatform({ components: { a: { chart, targetNamespace: 'one', ...a } } })
   await set({ chart: { path: 'absent' } })
-  await untilPlatform({ status: 'False', reason: 'ChartMissing', message: 'a: Chart absent is not in the catalog' })
+  const message = 'a: Chart absent is not in the catalog. Charts there: objects'
+  await untilPlatform({ status: 'False', reason: 'ChartMissing', message })
   for (const [a, field] of [
     [{ chart: {} }, 'chart'],
     [{ chart: { path: 'a', oci: 'oci://example.com/a', version: '1.0.0' } }, 'chart'],

@@ -45,6 +45,7 @@ export const Platform = resource('trimtab.dev/v1alpha1', 'Platform', {
     version: z.string().describe('The catalog version that is installed.'),
     appliedGeneration: z.int().describe('The last generation that the Modules were made from.'),
     blocked: z.string().describe('Why the spec, or a newer catalog, is not applied.'),
+    notice: z.string().describe('What awaits a decision although the Platform may be ready: orphans, a newer catalog.'),
     namespaceLabels: labels.describe("What monitoring has put on the operator's namespace."),
     available: z.string().describe('Available components out of those enabled, such as 3/4.'),
     components: keyedList(
@@ -66,6 +67,7 @@ export const Platform = resource('trimtab.dev/v1alpha1', 'Platform', {
   columns: [
     { name: 'Available', jsonPath: '.status.available' },
     { name: 'Version', jsonPath: '.status.version' },
+    { name: 'Notice', jsonPath: '.status.notice' },
   ],
 })
 

@@ -1,11 +1,11 @@
-import { type Context, type Controller, controller, type Outcome, type StatusOf, waiting } from '../../../index.js'
+import { type Context, type Controller, conditionOf, controller, type Outcome, type StatusOf } from '../../../index.js'
 import { outcomeOf } from '../blocked.js'
 import { upgradeAvailable } from '../catalog/versions.js'
 import type { ModuleOptions } from '../module/options.js'
 import { Module, unwantedAnnotation } from '../module-kind.js'
 import { PeriodicCheck } from '../periodic-check.js'
 import { Platform } from '../platform-kind.js'
-import { availabilityOf, type Entry, entryOf, isEnabled, verdictOn } from './entries.js'
+import { type Entry, entryOf, isEnabled, summaryOf, verdictOn } from './entries.js'
 import { measureHealth } from './health-metrics.js'
 import { type Leftover, type Resolution, refusalOf, resolvePlatform } from './resolve.js'
 
@@ -73,8 +73,8 @@ async function converge(
   }
   const complete = entries.every(({ state }) => state === 'Ready')
   for (const leftover of leftovers) entries.push(await retire(leftover, pass))
-  const applied = { blocked: undefined, appliedGeneration: platform.metadata.generation, ...(complete && { version }) }
-  return { ...verdictOn(entries), status: { ...applied, available: availabilityOf(entries), components: entries } }
+  const applied = { appliedGeneration: platform.metadata.generation, ...(complete && { version }) }
+  return { ...verdictOn(entries), status: { ...applied, ...summaryOf(entries) } }
 }
 
 /** Leaves every Module as it is, and goes on tracking their health. */
@@ -86,7 +86,7 @@ function standStill(platform: Platform, modules: readonly Module[], cause: Outco
     const known = earlier?.components?.find(({ name }) => name === entry.name)
     return known?.state === 'Orphaned' && isEnabled(entry) ? known : entry
   })
-  const status = { blocked: cause.reason, available: availabilityOf(entries), components: entries }
+  const status = summaryOf(entries, cause.reason)
   const verdict = verdictOn(entries)
   // A newer catalog is no fault in a Platform that already is what its spec says.
   const isAsDeclared = cause.reason === upgradeAvailable && earlier?.appliedGeneration === metadata.generation
@@ -98,11 +98,11 @@ function standStill(platform: Platform, modules: readonly Module[], cause: Outco
 async function retire({ module, orphaned }: Leftover, pass: Pass): Promise<Entry> {
   pass.keep(Module, module.metadata)
   const marked = await mark(module, 'true', pass)
-  const entry = entryOf(marked)
-  if (marked.metadata.deletionTimestamp) return entry
-  if (orphaned) return { ...entry, state: 'Orphaned', reason: 'Orphaned', message: orphaned }
-  await pass.delete(Module, marked)
-  return { ...entry, state: 'Removing', reason: 'Removing', message: 'is being removed' }
+  if (!marked.metadata.deletionTimestamp) {
+    if (orphaned) return { ...entryOf(marked), state: 'Orphaned', reason: 'Orphaned', message: orphaned }
+    await pass.delete(Module, marked)
+  }
+  return removalOf(marked)
 }
 
 async function mark(module: Module, unwanted: 'true' | null, pass: Pass): Promise<Module> {
@@ -116,13 +116,17 @@ async function removeAll({ metadata }: Platform, pass: Pass): Promise<Outcome<St
   const modules = (await pass.children(Module)).filter((module) =>
     module.metadata.ownerReferences?.some(({ uid }) => uid === metadata.uid),
   )
-  const remaining: string[] = []
-  for (const module of modules) {
-    const { name, message } = entryOf(module)
-    if (!(await pass.delete(Module, module)))
-      remaining.push(module.metadata.deletionTimestamp ? `${name}: ${message}` : name)
-  }
-  const components = modules.map((module): Entry => ({ ...entryOf(module), state: 'Removing' }))
-  const status = { components, available: availabilityOf(components), blocked: undefined }
-  return remaining.length > 0 ? waiting('Removing', remaining.join('; '), { status }) : undefined
+  const remaining: Entry[] = []
+  for (const module of modules) if (!(await pass.delete(Module, module))) remaining.push(removalOf(module))
+  return remaining.length > 0
+    ? { ...verdictOn(remaining), reason: 'Removing', status: summaryOf(remaining) }
+    : undefined
+}
+
+/** What a Module said before its deletion says nothing of that. */
+function removalOf(module: Module): Entry {
+  const entry = entryOf(module)
+  const own = conditionOf(module, 'Released')
+  const isCurrent = module.metadata.deletionTimestamp && own?.observedGeneration === module.metadata.generation
+  return { ...entry, state: 'Removing', ...(!isCurrent && { reason: 'Removing', message: 'is being removed' }) }
 }

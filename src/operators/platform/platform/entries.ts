@@ -9,6 +9,7 @@ import {
   waiting,
 } from '../../../index.js'
 import { assess } from '../../../readiness/index.js'
+import { upgradeAvailable } from '../catalog/versions.js'
 import type { Module } from '../module-kind.js'
 import type { Platform } from '../platform-kind.js'
 import { componentOf, namespaceOf } from './resolve.js'
@@ -42,14 +43,21 @@ export function entryOf(module: Module): Entry {
 export const isAvailable = (entry: Entry): boolean => isEnabled(entry) && entry.available === true
 export const isEnabled = ({ state }: Entry): boolean => state !== 'Orphaned' && state !== 'Removing'
 
-export function availabilityOf(entries: readonly Entry[]): string {
-  return `${entries.filter(isAvailable).length}/${entries.filter(isEnabled).length}`
+const orphansAmong = (entries: readonly Entry[]): string[] =>
+  entries.filter(({ state }) => state === 'Orphaned').map(({ name }) => name)
+
+/** The status fields that follow from the components, and from the reason why the spec is not applied. */
+export function summaryOf(components: Entry[], blocked?: string): StatusOf<typeof Platform> {
+  const orphans = orphansAmong(components).length
+  const notices = [orphans > 0 && `${orphans} orphaned`, blocked === upgradeAvailable && 'upgrade available']
+  const available = `${components.filter(isAvailable).length}/${components.filter(isEnabled).length}`
+  return { components, available, blocked, notice: notices.filter(Boolean).join(', ') || undefined }
 }
 
 /** The worst of the components, with each that is behind named. An orphan is named too, but holds nothing back. */
 export function verdictOn(entries: readonly Entry[]): Outcome {
   const outcome = allOf(Object.fromEntries(entries.map((entry) => [entry.name, outcomeOfEntry(entry)])))
-  const orphans = entries.filter(({ state }) => state === 'Orphaned').map(({ name }) => name)
+  const orphans = orphansAmong(entries)
   const note = orphans.length > 0 ? `Orphaned, and still installed: ${orphans.join(', ')}` : ''
   return { ...outcome, message: [outcome.message, note].filter(Boolean).join('; ') }
 }
