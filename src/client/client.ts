@@ -10,8 +10,8 @@ import { lineSplitter } from './line-splitter.js'
 import { type Query, resourcePath, selectionQuery, type Target, withQuery } from './paths.js'
 import { Requester, type RequesterOptions } from './requester.js'
 import type * as requests from './requests.js'
-import { withEitherSignal } from './waiting.js'
-import { deletedUid, parse, serialise, typed } from './wire-format.js'
+import { nested, type Scope, within } from './scope.js'
+import { deleteBody, deletedUid, json, metadataAs, parse, patchTypes, serialise, typed } from './wire-format.js'
 
 export interface ConnectOptions extends KubeconfigOptions, RequesterOptions {
   /** Used in place of a kubeconfig. */
@@ -21,14 +21,6 @@ export interface ConnectOptions extends KubeconfigOptions, RequesterOptions {
 export async function connect(options: ConnectOptions = {}): Promise<Client> {
   const connection = options.connection ?? (await loadConnection(options))
   return new Client(connection, new Requester(connection, options))
-}
-
-const json = 'application/json'
-const metadataAs = (kind: string): string => `${json};as=${kind};g=meta.k8s.io;v=v1`
-const patchTypes = {
-  merge: 'application/merge-patch+json',
-  json: 'application/json-patch+json',
-  strategic: 'application/strategic-merge-patch+json',
 }
 
 interface WriteRequest {
@@ -44,16 +36,14 @@ export class Client {
   readonly connection: Connection
   readonly discovery: Discovery
   readonly #requester: Requester
-  readonly #scope: requests.ClientScope
-  readonly #signals: readonly AbortSignal[]
+  readonly #scope: Scope
 
   /** Use `connect()`. */
-  constructor(connection: Connection, requester: Requester, scope: requests.ClientScope = {}, parent?: Client) {
+  constructor(connection: Connection, requester: Requester, scope: Scope = { signals: [] }, parent?: Client) {
     this.connection = connection
-    this.discovery = parent?.discovery ?? new Discovery((path) => this.request({ path }))
+    this.discovery = new Discovery(parent?.discovery ?? ((path) => this.request({ path })), scope)
     this.#requester = requester
     this.#scope = scope
-    this.#signals = [...(parent ? parent.#signals : []), ...(scope.signal ? [scope.signal] : [])]
   }
 
   /** The namespace of a name that is given without one. */
@@ -68,17 +58,8 @@ export class Client {
 
   /** A view of this client with more settings. It shares the connections. */
   with(scope: requests.ClientScope): Client {
-    const outer = this.#scope
-    const merged: requests.ClientScope = {
-      signal: scope.signal,
-      namespace: scope.namespace ?? outer.namespace,
-      fieldManager: scope.fieldManager ?? outer.fieldManager,
-      dryRun: scope.dryRun ?? outer.dryRun,
-      beforeWrite: both(outer.beforeWrite, scope.beforeWrite),
-      afterWrite: both(outer.afterWrite, scope.afterWrite),
-    }
     const connection = scope.impersonate ? { ...this.connection, impersonate: scope.impersonate } : this.connection
-    return new Client(connection, this.#requester, merged, this)
+    return new Client(connection, this.#requester, nested(this.#scope, scope), this)
   }
 
   /** Throws if the object is not there. */
@@ -153,7 +134,7 @@ export class Client {
         onEvent({ type: event.type, object: typed(kind, event.object) })
       })
     }
-    return this.#scoped(request.signal, (signal) =>
+    return within(this.#scope, request.signal, (signal) =>
       this.#requester.stream({ method: 'GET', path, headers, signal, silenceMs }, open),
     )
   }
@@ -199,7 +180,7 @@ export class Client {
 
   /** Resolves to true if the object is gone or never was, and to false if it is still terminating. */
   async delete(kind: Kind, ref: requests.Ref, options: requests.DeleteOptions = {}): Promise<boolean> {
-    const request = { method: 'DELETE', target: this.#address(ref), body: this.#deleteBody(options) }
+    const request = { method: 'DELETE', target: this.#address(ref), body: deleteBody(options) }
     try {
       return deletedUid(await this.#write(kind, request, options), 'DELETE') !== undefined
     } catch (error) {
@@ -211,7 +192,7 @@ export class Client {
   /** Deletes all that match, in one namespace. Caches learn of it by watch only. */
   async deleteAll(kind: Kind, selection: Selection, options: requests.DeleteOptions = {}): Promise<void> {
     const path = resourcePath(kind, { namespace: selection.namespace ?? this.namespace })
-    const body = this.#deleteBody(options)
+    const body = deleteBody(options)
     await this.request({ method: 'DELETE', path, query: selectionQuery(selection), body, signal: options.signal })
   }
 
@@ -232,7 +213,7 @@ export class Client {
     const body = content === undefined ? undefined : serialise(content)
     const headers = body ? { ...this.#headers(accept), 'content-type': contentType } : this.#headers(accept)
     const beforeSend = writing ? this.#scope.beforeWrite : undefined
-    return this.#scoped(request.signal, (signal) =>
+    return within(this.#scope, request.signal, (signal) =>
       this.#requester.text({ method, path, headers, body, signal, beforeSend, maxAttempts }),
     )
   }
@@ -263,16 +244,6 @@ export class Client {
     }
   }
 
-  #deleteBody({ uid, resourceVersion, propagation, gracePeriodSeconds, dryRun }: requests.DeleteOptions): object {
-    const propagationPolicy = propagation ?? 'Background'
-    return {
-      propagationPolicy,
-      gracePeriodSeconds,
-      preconditions: { uid, resourceVersion },
-      dryRun: dryRun ? ['All'] : [],
-    }
-  }
-
   #address(ref: requests.Ref, fallback?: string): Address {
     const { name, namespace }: Address = typeof ref === 'string' ? { name: ref } : ref
     if (typeof name !== 'string') throw new TypeError(`A name is needed, but got ${name}`)
@@ -281,21 +252,5 @@ export class Client {
 
   #headers(accept: string): Record<string, string | string[] | number | undefined> {
     return { accept, ...impersonationHeaders(this.connection.impersonate) }
-  }
-
-  #scoped<T>(signal: AbortSignal | undefined, work: (signal?: AbortSignal) => Promise<T>, depth = 0): Promise<T> {
-    const next = this.#signals[depth]
-    return next ? withEitherSignal(signal, next, (either) => this.#scoped(either, work, depth + 1)) : work(signal)
-  }
-}
-
-function both<Args extends unknown[]>(
-  first: ((...args: Args) => void) | undefined,
-  second: ((...args: Args) => void) | undefined,
-): ((...args: Args) => void) | undefined {
-  if (!first || !second) return first ?? second
-  return (...args) => {
-    first(...args)
-    second(...args)
   }
 }

@@ -3,6 +3,8 @@ import { type Kind, kind } from '../kinds/kind.js'
 import type { UnknownObject } from '../kinds/object.js'
 import { hasCode } from './errors.js'
 import { groupVersionPath } from './paths.js'
+import { type Scope, within } from './scope.js'
+import { untilAborted } from './waiting.js'
 
 /** A kind as the server describes it. */
 export interface DiscoveredKind extends Kind<UnknownObject> {
@@ -17,11 +19,17 @@ type Fetch = (path: string) => Promise<unknown>
 /** Looks up only the groups that are asked for, so a broken aggregated API harms nobody who does not use it. */
 export class Discovery {
   readonly #fetch: Fetch
-  readonly #known = new Map<string, readonly DiscoveredKind[]>()
-  readonly #lookups = new Map<string, Promise<readonly DiscoveredKind[]>>()
+  readonly #known: Map<string, readonly DiscoveredKind[]>
+  readonly #lookups: Map<string, Promise<readonly DiscoveredKind[]>>
+  readonly #scope: Scope
 
-  constructor(fetch: Fetch) {
-    this.#fetch = fetch
+  /** Given another Discovery, it shares that one's requests and what they found. */
+  constructor(source: Fetch | Discovery, scope: Scope) {
+    const shares = source instanceof Discovery
+    this.#fetch = shares ? source.#fetch : source
+    this.#known = shares ? source.#known : new Map()
+    this.#lookups = shares ? source.#lookups : new Map()
+    this.#scope = scope
   }
 
   /** Undefined if the server does not serve the kind. A miss is not remembered, since a CRD may come at any time. */
@@ -35,13 +43,18 @@ export class Discovery {
     const lookup =
       this.#lookups.get(apiVersion) ?? this.#lookUp(apiVersion).finally(() => this.#lookups.delete(apiVersion))
     this.#lookups.set(apiVersion, lookup)
-    return lookup
+    return this.#awaited(lookup)
   }
 
   /** Each group's preferred apiVersion, in the server's order of priority. */
   async apiVersions(): Promise<readonly string[]> {
-    const { groups } = (await this.#fetch('/apis')) as APIGroupList
+    const { groups } = (await this.#awaited(this.#fetch('/apis'))) as APIGroupList
     return ['v1', ...groups.flatMap((group) => (group.preferredVersion ?? group.versions[0])?.groupVersion ?? [])]
+  }
+
+  /** A shared request does not end with one view's signal, but that view's wait for it does. */
+  #awaited<T>(request: Promise<T>): Promise<T> {
+    return within(this.#scope, undefined, (signal) => untilAborted(request, signal))
   }
 
   async #lookUp(apiVersion: string): Promise<readonly DiscoveredKind[]> {

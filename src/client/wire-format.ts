@@ -1,11 +1,29 @@
 import type { Kind } from '../kinds/kind.js'
 import { fieldAt, type KubeObject } from '../kinds/object.js'
 import { ConnectionError } from './errors.js'
+import type { DeleteOptions } from './requests.js'
+
+export const json = 'application/json'
+export const metadataAs = (kind: string): string => `${json};as=${kind};g=meta.k8s.io;v=v1`
+export const patchTypes = {
+  merge: 'application/merge-patch+json',
+  json: 'application/json-patch+json',
+  strategic: 'application/strategic-merge-patch+json',
+}
 
 /** Lists of built-in kinds and metadata-only answers lack the true type, which every object here has. */
 export function typed<T extends object>({ apiVersion, kind }: Kind, object: T): T {
   const present = object as Partial<KubeObject>
   return present.kind === kind && present.apiVersion === apiVersion ? object : { ...object, apiVersion, kind }
+}
+
+export function deleteBody({ uid, resourceVersion, propagation, gracePeriodSeconds, dryRun }: DeleteOptions): object {
+  return {
+    propagationPolicy: propagation ?? 'Background',
+    gracePeriodSeconds,
+    preconditions: { uid, resourceVersion },
+    dryRun: dryRun ? ['All'] : [],
+  }
 }
 
 /** The uid of the object, if the answer to a write shows that it no longer exists. */

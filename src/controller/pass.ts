@@ -78,7 +78,7 @@ export class Pass {
 
   constructor(term: Term, object: KubeObject, memory: ObjectMemory) {
     const { controller, runtime, signal } = term
-    // Every read in flight listens, and a pass may start many at once.
+    // Every request in flight listens, and a pass may start many at once.
     setMaxListeners(0, this.#abort.signal)
     this.term = term
     this.object = this.redactor.notice(object)
@@ -107,8 +107,6 @@ export class Pass {
     const deadline = setTimeout(overdue, controller.timeout)
     this.onEnd(() => clearTimeout(deadline))
     this.onEnd(onAbort(signal, () => this.abort(new Withdrawn('This replica has stopped leading'))))
-    // Each request in flight listens, and a pass may send any number at once.
-    setMaxListeners(0, this.signal)
     memory.beginPass()
   }
 

@@ -1,5 +1,4 @@
 import { ConfigError, isConflict, isNotFound } from '../client/errors.js'
-import { untilAborted } from '../client/waiting.js'
 import type { Kind } from '../kinds/kind.js'
 import { type KubeObject, keyOf } from '../kinds/object.js'
 import { childrenOf, liveChildrenOf } from './children.js'
@@ -80,8 +79,7 @@ async function locationsOf(pass: Pass, admits: (place: Place) => boolean = () =>
   for (const place of placesOn(pass, pass.latest() ?? pass.object).filter(admits)) {
     if (objectionTo(pass, place)) continue
     const reach = await reachOf(pass, place)
-    // A lookup is shared between passes, so it does not end with this one's signal.
-    const kind = await untilAborted(reach.client.discovery.kindOf(place.apiVersion, place.kind), pass.signal)
+    const kind = await reach.client.discovery.kindOf(place.apiVersion, place.kind)
     locations.push({ reach, place, kind })
   }
   return locations

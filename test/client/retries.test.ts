@@ -61,12 +61,16 @@ describe.each([
 
   test('an abort ends a request with its reason, and the client goes on', async () => {
     const { proxy, client } = await behindProxy()
-    const held = proxy.hold({ verb: 'get', times: 1 })
+    const held = proxy.hold({ times: 2 })
     const abort = new AbortController()
-    const request = client.with({ signal: abort.signal }).get(ConfigMap, 'a')
-    await held.hit()
+    const view = client.with({ signal: abort.signal })
+    const requests = [view.get(ConfigMap, 'a'), view.discovery.kindOf('v1', 'Secret')]
+    const sharedLookup = client.discovery.kindOf('v1', 'Secret')
+    await held.hit(2)
     abort.abort(new Error('enough'))
-    await expect(request).rejects.toThrow('enough')
+    await Promise.all(requests.map((request) => expect(request).rejects.toThrow('enough')))
+    held.remove()
+    expect((await sharedLookup).plural).toBe('secrets')
     expect((await client.get(ConfigMap, 'a')).metadata.name).toBe('a')
   })
 })

@@ -1,0 +1,40 @@
+import type { ClientScope } from './requests.js'
+import { withEitherSignal } from './waiting.js'
+
+/** The settings of a view, with the signals of every view that it was made from. */
+export interface Scope extends Omit<ClientScope, 'signal' | 'impersonate'> {
+  readonly signals: readonly AbortSignal[]
+}
+
+export function nested(outer: Scope, inner: ClientScope): Scope {
+  return {
+    signals: inner.signal ? [...outer.signals, inner.signal] : outer.signals,
+    namespace: inner.namespace ?? outer.namespace,
+    fieldManager: inner.fieldManager ?? outer.fieldManager,
+    dryRun: inner.dryRun ?? outer.dryRun,
+    beforeWrite: both(outer.beforeWrite, inner.beforeWrite),
+    afterWrite: both(outer.afterWrite, inner.afterWrite),
+  }
+}
+
+/** Runs `work` with a signal that aborts when the call's own does, or any of the scope's. */
+export function within<T>(
+  { signals }: Scope,
+  own: AbortSignal | undefined,
+  work: (signal: AbortSignal | undefined) => Promise<T>,
+): Promise<T> {
+  const join = (signal: AbortSignal | undefined, depth: number): Promise<T> =>
+    depth < signals.length ? withEitherSignal(signal, signals[depth], (either) => join(either, depth + 1)) : work(signal)
+  return join(own, 0)
+}
+
+function both<Args extends unknown[]>(
+  first: ((...args: Args) => void) | undefined,
+  second: ((...args: Args) => void) | undefined,
+): ((...args: Args) => void) | undefined {
+  if (!first || !second) return first ?? second
+  return (...args) => {
+    first(...args)
+    second(...args)
+  }
+}
