@@ -1,4 +1,5 @@
 import type { OutgoingHttpHeaders } from 'node:http'
+import { ConfigError } from './errors.js'
 
 export const execExtension = 'client.authentication.k8s.io/exec'
 
@@ -83,10 +84,17 @@ export function toKubeconfig(connection: Connection): string {
 export function impersonationHeaders(impersonation: Impersonation | undefined): OutgoingHttpHeaders {
   if (!impersonation) return {}
   const { user, uid, groups = [], extra = {} } = impersonation
-  const headers: OutgoingHttpHeaders = { 'impersonate-user': user }
-  if (uid) headers['impersonate-uid'] = uid
-  if (groups.length > 0) headers['impersonate-group'] = [...groups]
+  // The server takes an empty name for none, and the request would have the full rights of the real user.
+  if (!user?.trim()) throw new ConfigError('Impersonation needs a user')
+  const headers: OutgoingHttpHeaders = { 'impersonate-user': asUtf8(user) }
+  if (uid) headers['impersonate-uid'] = asUtf8(uid)
+  if (groups.length > 0) headers['impersonate-group'] = groups.map(asUtf8)
   for (const [key, values] of Object.entries(extra))
-    headers[`impersonate-extra-${encodeURIComponent(key)}`] = [...values]
+    headers[`impersonate-extra-${encodeURIComponent(key)}`] = values.map(asUtf8)
   return headers
+}
+
+/** Node sends one byte for each character of a header, which would turn a name that is not ASCII into another. */
+function asUtf8(text: string): string {
+  return Buffer.from(text).toString('latin1')
 }

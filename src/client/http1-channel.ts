@@ -29,11 +29,11 @@ export class Http1Channel implements Channel {
   }
 
   send({ method, path, headers, body }: HttpRequest): Exchange {
-    this.#busy = true
-    this.#socket.ref()
     const length = body ? { 'content-length': Buffer.byteLength(body) } : {}
     const agent = this.#agent
     const request = http.request({ method, path, agent, headers: { host: this.#host, ...length, ...headers } })
+    this.#busy = true
+    this.#socket.ref()
     let incoming: http.IncomingMessage | undefined
     const response = new Promise<HttpResponse>((resolve, reject) => {
       request.on('error', reject)

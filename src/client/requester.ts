@@ -3,7 +3,7 @@ import { promisify } from 'node:util'
 import { gunzip } from 'node:zlib'
 import type { Connection } from './connection.js'
 import { type Credential, Credentials } from './credentials.js'
-import { ApiError, ConnectionError, hasCode, messageOf } from './errors.js'
+import { ApiError, ConfigError, ConnectionError, hasCode, messageOf } from './errors.js'
 import type { HttpRequest, HttpResponse } from './exchange.js'
 import { Transport } from './transport.js'
 import { longestRetryAfterMs, onAbort, pause, retryPauseMs, untilAborted } from './waiting.js'
@@ -88,6 +88,7 @@ export class Requester {
     const { method, signal, beforeSend, silenceMs = this.silenceMs } = request
     const headers: OutgoingHttpHeaders = { 'user-agent': this.#options.userAgent ?? 'trimtab', ...request.headers }
     if (credential.authorization) headers.authorization = credential.authorization
+    assertSendable(headers)
     const exchange = await this.transport
       .send({ method, path: request.path, headers, body: request.body }, { credential, signal, beforeSend })
       .catch((error: unknown) => {
@@ -132,6 +133,16 @@ export class Requester {
       this.#warned.add(warning)
       ;(this.#options.onWarning ?? process.emitWarning)(warning)
     }
+  }
+}
+
+/** The server answers such a header with a reset, which names no cause and can end the connection that all share. */
+function assertSendable(headers: OutgoingHttpHeaders): void {
+  for (const [name, value] of Object.entries(headers)) {
+    if (/[^\t -~\x80-\xff]/.test(String(value)))
+      throw new ConfigError(
+        `The value for the ${name} header holds a line break or another character that HTTP forbids`,
+      )
   }
 }
 

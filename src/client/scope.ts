@@ -24,7 +24,9 @@ export function within<T>(
   work: (signal: AbortSignal | undefined) => Promise<T>,
 ): Promise<T> {
   const join = (signal: AbortSignal | undefined, depth: number): Promise<T> =>
-    depth < signals.length ? withEitherSignal(signal, signals[depth], (either) => join(either, depth + 1)) : work(signal)
+    depth < signals.length
+      ? withEitherSignal(signal, signals[depth], (either) => join(either, depth + 1))
+      : work(signal)
   return join(own, 0)
 }
 

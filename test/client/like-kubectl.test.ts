@@ -99,6 +99,8 @@ describe('files', () => {
     ['a missing token file', kubeconfig({ tokenFile: 'gone' }), 'Cannot read a token from'],
     ['a certificate without a key', kubeconfig({ ...admin, 'client-key-data': undefined }), 'no client key'],
     ['groups without a user', kubeconfig({ ...admin, 'as-groups': ['crew'] }), 'but no user'],
+    ['a token with a line break', kubeconfig({ token: `${ann.token}\n` }), 'authorization header holds a line break'],
+    ['a user with a line break', kubeconfig({ ...admin, as: 'dana\n' }), 'impersonate-user header holds a line break'],
     ['a CA and no verification', kubeconfig(admin, { 'insecure-skip-tls-verify': true }), 'sets both'],
     ['an unknown CA', kubeconfig(admin, { 'certificate-authority-data': undefined }), 'certificate'],
     ['the wrong server name', kubeconfig(admin, { 'tls-server-name': 'wrong.invalid' }), 'altnames'],
@@ -125,7 +127,7 @@ describe('credentials', () => {
   test('impersonation with a uid, groups and extras', () =>
     expectBoth(
       {
-        username: 'dana',
+        username: 'dána 李',
         uid: '7',
         groups: ['crew', 'ops', 'system:authenticated'],
         extra: { 'acme.io/scope': ['a', 'b'] },
@@ -133,13 +135,16 @@ describe('credentials', () => {
       {
         config: kubeconfig({
           ...admin,
-          as: 'dana',
+          as: 'dána 李',
           'as-uid': '7',
           'as-groups': ['crew', 'ops'],
           'as-user-extra': { 'acme.io/scope': ['a', 'b'] },
         }),
       },
     ))
+
+  test('an empty user to impersonate is refused, and not taken for the real one', () =>
+    expect(whoAmI(client.with({ impersonate: { user: '' } }))).rejects.toThrow('Impersonation needs a user'))
 
   test('an exec plugin beside the file gets the same arguments and KUBERNETES_EXEC_INFO', async () => {
     const user = {
