@@ -35,6 +35,8 @@ export interface InformerEnvironment {
 const shortestHealthyWatchMs = 500
 /** Watches by name can number thousands, so where pings guard the connection they are renewed only this often. */
 const namedWatchSilenceMs = 300_000
+/** Past this many, a broken watch fails its reads rather than hold ever more own writes. */
+const maxUnwatchedWrites = 2000
 
 /** Keeps a store equal to a selection of objects: list, watch, resume, and list again when history has expired. */
 export class Informer<T extends KubeObject = KubeObject> {
@@ -215,10 +217,17 @@ export class Informer<T extends KubeObject = KubeObject> {
       const { apiVersion, kind } = this.kind
       this.#enter('absent', new Error(`The cluster does not serve ${kind} in ${apiVersion}: is its CRD installed?`))
     } else if (!expired) {
-      // Nobody can read before the first list, which will hold the own writes so far. Kept, they would pile up.
-      if (!this.#listed) this.store.replace(new Map(), '', this.store.sequence)
+      this.#limitOwnWrites()
       this.#enter('failing', error)
     }
+  }
+
+  /** While nothing confirms them they pile up. The next list will hold them, so reads can be made to wait for that. */
+  #limitOwnWrites(): void {
+    if (!this.#listed) this.store.forgetUnwatchedWrites()
+    if (this.store.unwatchedWrites <= maxUnwatchedWrites) return
+    this.#distrust()
+    this.#emit(this.store.forgetUnwatchedWrites(), 'relist')
   }
 
   #enter(state: InformerState, error?: unknown): void {

@@ -90,6 +90,21 @@ export class Store<T extends KubeObject> {
     }
   }
 
+  /** The own writes to names that the watch does not hold. Only these can grow without end while it is broken. */
+  get unwatchedWrites(): number {
+    return [...this.#written.keys()].filter((key) => !this.#watched.has(key)).length
+  }
+
+  /** Reads may miss an own write from now on, so allow none before the next list. */
+  forgetUnwatchedWrites(): Change<T>[] {
+    return [...this.#written].flatMap(([key, { object, selected }]) => {
+      if (this.#watched.has(key)) return []
+      this.#dropWrite(key)
+      // Readers may have seen it, and that list will not tell them if it has gone.
+      return selected ? changesThrough(key, [undefined, object, undefined]) : []
+    })
+  }
+
   observe({ type, object }: WatchEvent<T>): Change<T>[] {
     this.#version = object.metadata.resourceVersion
     if (type === 'BOOKMARK') {

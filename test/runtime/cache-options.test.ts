@@ -162,18 +162,36 @@ test('an index finds objects, and wakes only the readers of the values that chan
   await until({ message: expect.stringContaining('has no index typo') })
 })
 
-test('a watch that has never been allowed does not pile up own writes', async () => {
+test('a forbidden watch does not pile up own writes, before its first list or after', async () => {
   const proxy = await faultProxy()
   const cache = new Cache(await connect({ connection: proxy.route(), env: {} }), { report: expect.fail })
   onTestFinished(() => cache.close())
   const namespace = await cluster.namespace()
   proxy.fail({ verb: 'list' }, 403)
-  const informer = cache.informer(ConfigMap, { namespace })
-  informer.hold()
-  await cache.client.create(ConfigMap, { metadata: { namespace, name: 'written' } })
+  const labels = { made: 'here' }
+  const informer = cache.informer(ConfigMap, { namespace, labels })
+  const gone = []
+  informer.hold({ onChange: ({ key, current }) => current || gone.push(key) })
+  await cache.client.create(ConfigMap, { metadata: { namespace, name: 'written', labels } })
   await eventually(() => informer.store.list().length === 0)
   proxy.heal()
   await eventually(() => informer.store.get(`${namespace}/written`) !== undefined)
+
+  proxy.fail({}, 403)
+  proxy.failWatch({}, 403)
+  await eventually(() => informer.state === 'failing')
+  const written = informer.store.get(`${namespace}/written`)
+  const resourceVersion = `${written.metadata.resourceVersion}000`
+  const learn = (name) =>
+    cache.learn(ConfigMap, { ...written, metadata: { ...written.metadata, name, resourceVersion } })
+  for (const name of ['written', ...Array.from({ length: 2000 }, (_, position) => `brief-${position}`)]) learn(name)
+  await informer.readable()
+  learn('one-too-many')
+  await eventually(() => expect(informer.readable()).rejects.toMatchObject({ code: 403 }))
+  expect(informer.store.list()).toMatchObject([{ metadata: { name: 'written', resourceVersion } }])
+  expect(gone).toHaveLength(2001)
+  proxy.heal()
+  await eventually(() => informer.readable())
 })
 
 test("an empty namespace is the object's own, and not all of them", async () => {
