@@ -10,6 +10,10 @@ const passesToTell = 5000
 
 const keyOf = ({ namespace, name }) => `${namespace}/${name}`
 
+/** After a restart of the API server, the collector's own watches can stay away for up to a minute. */
+const whoseJob = ({ ownerReferences }) =>
+  ownerReferences ? "which Kubernetes' garbage collector has yet to take" : 'which the operator has left behind'
+
 /** How the cluster and the ledger differ from what the Crates ask for. */
 export async function stateProblems(client, ledger, size) {
   const crates = await client.list(Crate, { namespace: namespaces.home })
@@ -41,7 +45,7 @@ export async function stateProblems(client, ledger, size) {
   }
   return [
     ...problems,
-    ...[...unclaimed].map(({ metadata }) => `${keyOf(metadata)} is an orphan`),
+    ...[...unclaimed].map(({ metadata }) => `${keyOf(metadata)} is an orphan, ${whoseJob(metadata)}`),
     ...[...entries].map((uid) => `the cleanup of ${uid} never ran`),
   ]
 }
