@@ -33,12 +33,21 @@ test('the sites example installs with kubectl and runs under its generated role'
   await client.create(Site, { metadata: ref, spec: { image: 'shop:1', config: 'shop', replicas: 0 } })
   await untilCondition(Site, ref, 'Ready', { status: 'Unknown', message: 'Deployed: ConfigMap shop does not exist' })
   await client.create(ConfigMap, { metadata: ref, data: { GREETING: 'hello' } })
-  await cluster.kubectl(['wait', '--for=condition=Ready', 'site/shop', '-n', ref.namespace, '--timeout=60s'])
+  await cluster.kubectl([
+    'wait',
+    '--for=condition=Ready',
+    'sites.web.example.com/shop',
+    '-n',
+    ref.namespace,
+    '--timeout=60s',
+  ])
 
   const site = await client.get(Site, ref)
   expect(conditionOf(site, 'Registered').status).toBe('True')
   expect(readdirSync(inventory)).toEqual([site.status.inventoryId])
-  expect(await cluster.kubectl(['get', 'sites', '-n', ref.namespace])).toMatch(/NAME +READY.*\nshop +True/)
+  expect(await cluster.kubectl(['get', 'sites.web.example.com', '-n', ref.namespace])).toMatch(
+    /NAME +READY.*\nshop +True/,
+  )
 
   await client.patch(ConfigMap, ref, { data: { GREETING: 'moin' } })
   await eventually(
