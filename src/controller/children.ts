@@ -49,8 +49,8 @@ async function childInformers(pass: Pass, reach: Reach, kind: Kind): Promise<rea
   const declared = declaredSource(pass, reach, kind)
   if (declared) {
     for (const informer of declared.informers) {
-      // The declared watch wakes the owner by itself, but says nothing when an optional kind's CRD comes or goes.
-      if (declared.kind.watch?.optional) pass.track(informer)
+      // The declared watch wakes the owner by itself, but says nothing when it recovers, or when its CRD comes or goes.
+      if (declared.kind.watch?.optional || informer.state !== 'live') pass.track(informer)
       if (!informer.synced) await informer.readable(pass.signal)
     }
     return declared.informers

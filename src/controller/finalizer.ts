@@ -19,6 +19,7 @@ export async function addFinalizer(pass: Pass): Promise<KubeObject> {
     return finalizersBecome([...(current.metadata.finalizers ?? []), finalizerOf(term)])
   })
   if (!stored) throw new Withdrawn('The object is gone')
+  pass.memory.hadFinalizer = true
   return stored
 }
 

@@ -15,8 +15,12 @@ export class ObjectMemory {
   generation: number | undefined
   /** The latest generation whose spec is known to fit the schema. */
   validGeneration: number | undefined
+  /** This controller has worked on the object since the log last said that it is left alone. */
+  acted = false
   /** A pass may have had side effects that `cleanup` has not undone. */
   owesCleanup = false
+  /** The finalizer was stored, even if someone has taken it off since. */
+  hadFinalizer = false
   /** The object as last seen, for the cleanup if it goes without waiting for the finalizer. */
   lastKnown: KubeObject | undefined
   /** It has gone, and passes now only clean up after it. */

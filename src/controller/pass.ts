@@ -152,13 +152,24 @@ export class Pass {
     return current?.metadata.uid === this.object.metadata.uid ? current : undefined
   }
 
+  /** Where the object's parent is, if it has one. Throws what the author's `ref` throws. */
+  parentAddress(object: KubeObject): Address | undefined {
+    const { parent } = this.term.controller
+    const ref = parent?.ref(object)
+    return parent && ref ? this.address(parent.kind, ref) : undefined
+  }
+
   /** Why the object, in the given state, must be left alone. */
   holdOn(object: KubeObject): Hold | undefined {
     const { controller, sources } = this.term
-    const ref = controller.parent?.ref(object)
-    if (!ref || !sources.parent) return holdOn(controller, object)
-    const address = this.address(sources.parent.kind, ref)
-    const informer = sources.parent.covering(address.namespace)
+    let address: Address | undefined
+    try {
+      address = this.parentAddress(object)
+    } catch {
+      // The gate fails the pass for this, and the status must then be able to say why.
+    }
+    if (!address) return holdOn(controller, object)
+    const informer = sources.parent?.covering(address.namespace)
     if (informer) this.track(informer, { key: keyOf(address) })
     return holdOn(controller, object, informer?.store.get(keyOf(address)))
   }

@@ -50,7 +50,8 @@ export async function deleteUnreferenced(pass: Pass): Promise<KubeObject[]> {
   const locations = (await locationsOf(pass)).filter(mayHoldSome)
   const remaining: KubeObject[] = []
   // Nothing looks for a child once the finalizer has gone, so the cache's word is not enough.
-  for (const each of await search(pass, locations, hasFinalizer(term, owner) ? liveChildrenOf : childrenOf)) {
+  const read = hasFinalizer(term, owner) || pass.memory.hadFinalizer ? liveChildrenOf : childrenOf
+  for (const each of await search(pass, locations, read)) {
     const { reach, child } = each
     if (isRetained(child) || (!reach.kubeconfig && canReferTo(owner, child.metadata.namespace))) continue
     if (child.metadata.deletionTimestamp || !(await deleteChild(pass, each))) remaining.push(child)
@@ -58,10 +59,11 @@ export async function deleteUnreferenced(pass: Pass): Promise<KubeObject[]> {
   return remaining
 }
 
-/** Takes the owner references off the children, so that deleting the owner no longer deletes them. */
-export async function disown(pass: Pass): Promise<void> {
+/** Takes the owner references off the children, so that deleting the owner no longer deletes them. False if none had one. */
+export async function disown(pass: Pass): Promise<boolean> {
   const found = await search(pass, await locationsOf(pass, (place) => !place.kubeconfig), childrenOf)
-  for (const { reach, kind, child } of found.filter((each) => refersTo(each.child, pass.object))) {
+  const referring = found.filter(({ child }) => refersTo(child, pass.object))
+  for (const { reach, kind, child } of referring) {
     const position = child.metadata.ownerReferences?.findIndex(({ uid }) => uid === pass.object.metadata.uid)
     const path = `/metadata/ownerReferences/${position}`
     const operations = [
@@ -72,6 +74,7 @@ export async function disown(pass: Pass): Promise<void> {
       if (!isNotFound(error)) throw error
     })
   }
+  return referring.length > 0
 }
 
 async function locationsOf(pass: Pass, admits: (place: Place) => boolean = () => true): Promise<Location[]> {

@@ -1,6 +1,7 @@
 import type { Client } from '../client/client.js'
 import { ConnectionError, hasCode, isConflict, isNotFound } from '../client/errors.js'
 import { backoffMs, pause } from '../client/waiting.js'
+import { resourceName } from '../kinds/kind.js'
 import type { KubeObject } from '../kinds/object.js'
 import type { Pass } from './pass.js'
 import { versionOf } from './stimulus.js'
@@ -40,7 +41,7 @@ export function editRoot(
         if (edited.metadata.resourceVersion !== lock.value) pass.memory.noteWrite(versionOf(metadata.uid, edited))
         return edited
       } catch (error) {
-        if (isNotFound(error)) return undefined
+        if (isNotFound(error)) return subresource ? assertGone(pass, client, subresource) : undefined
         const fault = error instanceof ConnectionError || hasCode(error, 500, 502, 503, 504)
         if (isConflict(error)) countConflict(pass)
         if (attempt >= (isConflict(error) ? maxConflicts : fault ? maxFaults : 1)) throw error
@@ -49,6 +50,13 @@ export function editRoot(
     }
     return undefined
   })
+}
+
+/** The server words a missing subresource just as it does a missing object. */
+async function assertGone(pass: Pass, client: Client, subresource: string): Promise<undefined> {
+  if (!(await pass.reread(client))) return undefined
+  const crd = resourceName(pass.term.controller.root)
+  throw new Error(`CRD ${crd} has no ${subresource} subresource: install the one that \`trimtab manifests\` prints`)
 }
 
 export function countConflict({ term: { runtime, controller } }: Pass): void {

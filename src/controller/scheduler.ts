@@ -51,8 +51,9 @@ export class Scheduler {
 
   /** Starts no more passes, and resolves when those in progress are over. The term's signal cuts them short. */
   async drain(): Promise<void> {
-    this.#stopListening()
     await this.#queue.close()
+    // Until now a pass could still be interrupted by a pause or a hand-over, or be waiting for a change.
+    this.#stopListening()
     this.#term.dependencies.clear()
     this.#metrics.stop()
   }

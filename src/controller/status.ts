@@ -41,10 +41,10 @@ export async function writeOutcome(pass: Pass, given: Outcome<object>): Promise<
 }
 
 /** Only `Paused` is written. The other conditions keep the last verdict, and its generation shows how old it is. */
-export async function writePaused(pass: Pass): Promise<void> {
+export async function writePaused(pass: Pass): Promise<boolean> {
   const { root, condition } = pass.term.controller
-  if (!condition || !isResource(root)) return
-  await editStatus(pass, root, (current, status) => {
+  if (!condition || !isResource(root)) return false
+  return editStatus(pass, root, (current, status) => {
     const hold = pass.holdOn(current)
     if (hold?.cause !== 'paused') return status
     return { ...status, conditions: merged(conditionsOf(current), [pausedFinding(current, hold.message)]) }
@@ -61,7 +61,7 @@ function merged(conditions: readonly Condition[], findings: readonly Finding[]):
   return findings.reduce((result, finding) => withFinding(result, finding, now), conditions)
 }
 
-/** Resolves to whether a write was needed. */
+/** Resolves to whether it wrote. */
 async function editStatus(
   pass: Pass,
   root: Resource,
@@ -79,6 +79,6 @@ async function editStatus(
     pass.noteChange(root, current.metadata, changed)
     return [{ op: 'add', path: '/status', value }]
   }
-  await editRoot(pass, pass.statusClient, operations, 'status')
-  return needed
+  const stored = await editRoot(pass, pass.statusClient, operations, 'status')
+  return needed && stored !== undefined
 }

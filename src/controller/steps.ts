@@ -4,6 +4,7 @@ import { isResource } from '../kinds/resource.js'
 import { tracksChildrenOnOwner } from './declaration.js'
 import { toMilliseconds } from './duration.js'
 import { addFinalizer, hasFinalizer, removeFinalizer } from './finalizer.js'
+import { managedByAnnotation } from './hands-off.js'
 import { makeContext } from './make-context.js'
 import { isOutcome, type Outcome, stalled, waiting } from './outcome.js'
 import { type Pass, Withdrawn } from './pass.js'
@@ -49,9 +50,11 @@ async function decide(pass: Pass): Promise<Outcome<object> | undefined> {
   const { object, memory, term } = pass
   const hold = pass.holdOn(object)
   if (memory.vanished) return hold ? forgive(pass) : cleanUpVanished(pass)
-  if (hold?.cause === 'paused') return writePaused(pass).then(() => undefined)
-  if (hold) return handOver(pass)
+  if (hold) return hold.cause === 'paused' ? standBack(pass, hold.message) : handOver(pass)
+  // An object whose parent cannot be named may be paused. Only a spec that does not fit the schema excuses that.
+  if (term.controller.parent && !schemaProblem(pass)) pass.parentAddress(object)
   pass.acting = true
+  memory.acted = true
   memory.owesCleanup ||= hasFinalizer(term, object)
   if (!object.metadata.deletionTimestamp) return reconcile(pass)
   if (!memory.owesCleanup) return undefined
@@ -62,12 +65,9 @@ async function decide(pass: Pass): Promise<Outcome<object> | undefined> {
 
 async function reconcile(pass: Pass): Promise<Outcome<object>> {
   const { controller } = pass.term
-  const { object, memory } = pass
-  if (isResource(controller.root) && memory.validGeneration !== object.metadata.generation && isWhole(pass)) {
-    const problem = specProblem(controller.root, object)
-    if (problem) return stalled('InvalidSpec', problem)
-    memory.validGeneration = object.metadata.generation
-  }
+  const { memory } = pass
+  const problem = schemaProblem(pass)
+  if (problem) return stalled('InvalidSpec', problem)
   memory.owesCleanup = controller.cleanup !== undefined || tracksChildrenOnOwner(controller)
   if (controller.cleanup) await addFinalizer(pass)
   const outcome: unknown = await pass.call(() => controller.reconcile(withFinalizers(pass), makeContext(pass)))
@@ -78,8 +78,13 @@ async function reconcile(pass: Pass): Promise<Outcome<object>> {
   return outcome
 }
 
-function isWhole({ term: { controller } }: Pass): boolean {
-  return !controller.root.watch?.metadataOnly && !controller.root.watch?.transform
+function schemaProblem({ term, object, memory }: Pass): string | undefined {
+  const { root } = term.controller
+  const isWhole = !root.watch?.metadataOnly && !root.watch?.transform
+  if (!isResource(root) || !isWhole || memory.validGeneration === object.metadata.generation) return undefined
+  const problem = specProblem(root, object)
+  if (!problem) memory.validGeneration = object.metadata.generation
+  return problem
 }
 
 /** The object after the finalizer write, unless its spec has moved on: the verdict is for the generation that was checked. */
@@ -108,11 +113,30 @@ async function cleanUpVanished(pass: Pass): Promise<Outcome<object> | undefined>
   }
 }
 
+async function standBack(pass: Pass, cause: string): Promise<undefined> {
+  const message = `Paused: ${cause}`
+  if (await writePaused(pass)) {
+    pass.memory.acted = true
+    pass.event('Normal', 'Paused', message)
+  }
+  return sayOnce(pass, message)
+}
+
 /** The references go first: the finalizer is what keeps a deletion from cascading until they have. */
 async function handOver(pass: Pass): Promise<undefined> {
-  await disown(pass)
+  // The hand-over may have come while no replica ran. What is left to let go of then shows that it is news.
+  pass.memory.acted ||= hasFinalizer(pass.term, pass.object)
+  if (await disown(pass)) pass.memory.acted = true
   await removeFinalizer(pass)
+  sayOnce(pass, `Handed over by annotation ${managedByAnnotation}: its children stay, and cleanup will not run`)
   return forgive(pass)
+}
+
+/** An object that was never this controller's to work on is passed over in silence. */
+function sayOnce({ memory, log }: Pass, message: string): undefined {
+  if (memory.acted) log.info(message)
+  memory.acted = false
+  return undefined
 }
 
 function forgive({ memory }: Pass): undefined {
@@ -137,7 +161,7 @@ async function failed(pass: Pass, error: unknown, status: object | undefined): P
     // The fields themselves may be what the server or the schema refuses.
     .catch((refusal: unknown) => (status ? writeOutcome(pass, retrying) : Promise.reject(refusal)))
     .catch((refusal: unknown) => pass.log.warn(`The failure could not be written to status: ${messageOf(refusal)}`))
-  // A subprocess such as Helm words an outage in its own way, but the watch meets the same one.
-  const cutOff = [error, ...pass.term.sources.root.informers.map((informer) => informer.error)].some(isOutage)
+  // Helm words an outage in its own way, and a server that is starting answers 403 or 429, but the watch meets the same.
+  const cutOff = isOutage(error) || pass.term.sources.root.informers.some(({ state }) => state === 'failing')
   return { result: 'failed', timedOut: pass.signal.aborted, cutOff }
 }

@@ -2,7 +2,7 @@ import { ready } from 'trimtab'
 import { ConfigMap, Lease } from 'trimtab/kinds'
 import { eventually } from 'trimtab/testing'
 import { expect, test } from 'vitest'
-import { untilCondition } from '../support/cluster.js'
+import { client, untilCondition } from '../support/cluster.js'
 import { faultProxy } from '../support/proxy.js'
 import { aborted, gate, leader, logged, patient, standby, widgets } from './widgets.js'
 
@@ -36,6 +36,22 @@ test('a stop finishes the pass in progress under a renewed Lease, starts no othe
   expect(writes.map(({ resource }) => resource)).toEqual(['configmaps', 'widgets', 'events', 'leases'])
   expect(passes).toEqual([ref.name])
   await untilCondition(Widget, { namespace, name: 'b' }, 'Ready')
+})
+
+test('a pause still aborts a pass that a stop is waiting for', async () => {
+  const { replica, set, ref, Widget } = await widgets()
+  const entered = gate()
+  const reconcile = (_, { signal }) => {
+    entered.open()
+    return aborted(signal)
+  }
+  const running = await replica({ reconcile }, { gracePeriod: '1m' })
+  await set()
+  await entered.opened
+  const stopped = running.stop()
+  await client.patch(Widget, ref, { metadata: { annotations: { 'cluster.x-k8s.io/paused': '' } } })
+  await stopped
+  await logged(running, /The object was paused or handed over/)
 })
 
 test.each(['hold', 'holdReply'])('the Lease is released while a renewal is in flight (%s)', async (fault) => {

@@ -45,7 +45,10 @@ describe('children in another namespace', () => {
     await untilGone(Widget, at())
   })
 
-  test('are deleted even if the answer was lost and the watch has not shown them yet', async () => {
+  test.each([
+    ['with its finalizer', undefined],
+    ['without waiting for its finalizer', null],
+  ])('go with an owner that goes %s, though neither an answer nor the watch has shown them', async (_, finalizers) => {
     const { proxy, at, set, until, names, other } = await twoNamespaces()
     proxy.holdEvents({ resource: ConfigMap })
     const applies = { verb: 'patch', resource: ConfigMap }
@@ -54,8 +57,12 @@ describe('children in another namespace', () => {
     await lost.hit()
     await until({ reason: 'Retrying' })
     expect(await names(ConfigMap, other)).toEqual(['x'])
+    const lag = proxy.holdEvents({ resource: Widget })
+    await client.patch(Widget, at(), { metadata: { finalizers } })
     await client.delete(Widget, at())
+    lag.remove()
     await untilGone(Widget, at())
+    if (finalizers === null) await untilGone(ConfigMap, { namespace: other, name: 'x' })
     expect(await names(ConfigMap, other)).toEqual([])
   })
 

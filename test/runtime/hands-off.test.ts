@@ -42,6 +42,7 @@ async function networks(settings = () => ({}), runOptions = {}) {
     client,
     running,
     callsFor: (wanted) => calls.filter((call) => call.split(' ').at(-1) === wanted),
+    said: (start) => running.logs.filter(({ msg }) => msg.startsWith(start)),
     annotate: (name, annotations) => client.patch(Network, name, { metadata: { annotations } }),
     until: (name, type, expected) => untilCondition(Network, name, type, expected, client),
     async drained(labels) {
@@ -54,18 +55,18 @@ async function networks(settings = () => ({}), runOptions = {}) {
 test.each(['terraform', '', 'false'])(
   'an object created with managed-by=%j gets no pass, status or finalizer',
   async (value) => {
-    const { Network, client, callsFor, drained } = await networks()
+    const { Network, client, callsFor, drained, said } = await networks()
     const created = await client.create(Network, { metadata: { name: 'a', annotations: { [managedBy]: value } } })
     await drained()
     expect(await client.get(Network, 'a')).toEqual(created)
     expect(await client.delete(Network, 'a')).toBe(true)
     await drained()
-    expect(callsFor('a')).toEqual([])
+    expect([callsFor('a'), said('Handed over')]).toEqual([[], []])
   },
 )
 
 test('a later hand-over frees the children and the finalizer, without cleanup', async () => {
-  const { Network, client, callsFor, annotate, until, drained } = await networks()
+  const { Network, client, callsFor, annotate, until, drained, said } = await networks()
   await client.create(Network, { metadata: { name: 'a', finalizers: ['example.com/theirs'] } })
   const { status } = await until('a', 'Ready')
   await annotate('a', { [managedBy]: 'terraform' })
@@ -80,6 +81,7 @@ test('a later hand-over frees the children and the finalizer, without cleanup', 
   await drained()
   expect((await client.get(ConfigMap, 'a')).data).toEqual({ by: 'terraform' })
   expect(callsFor('a')).toEqual(['a'])
+  expect(said('Handed over')).toMatchObject([{ level: 'info', object: `${client.namespace}/a` }])
 })
 
 test('handing over an object whose cleanup is stuck lets the deletion finish, and the children stay', async () => {
@@ -174,7 +176,7 @@ test('an external manager acts on handed-over objects, and only on those', async
 })
 
 test('a paused object shows Paused, holds its deletion, and resumes when the pause is lifted', async () => {
-  const { Network, client, callsFor, annotate, until, drained } = await networks()
+  const { Network, client, callsFor, annotate, until, drained, said } = await networks()
   await client.create(Network, { metadata: { name: 'a' } })
   expect(conditionOf(await until('a', 'Ready'), 'Paused')).toBeUndefined()
 
@@ -193,11 +195,12 @@ test('a paused object shows Paused, holds its deletion, and resumes when the pau
   await annotate('a', { [paused]: null })
   await untilGone(Network, 'a', client)
   expect(callsFor('a').at(-1)).toBe('cleanup a')
+  expect(said('Paused: annotation')).toHaveLength(2)
 })
 
 test("a parent's spec.paused pauses its dependants, in both directions", async () => {
   const { Network, Cluster, client, callsFor, until } = await networks(({ Cluster }) => ({
-    parent: { kind: Cluster, ref: ({ spec }) => spec.cluster },
+    parent: { kind: Cluster, ref: ({ spec }) => spec.cluster.trim() },
   }))
   await client.create(Cluster, { metadata: { name: 'c' } })
   await client.create(Network, { metadata: { name: 'a' }, spec: { cluster: 'c' } })
@@ -210,6 +213,10 @@ test("a parent's spec.paused pauses its dependants, in both directions", async (
   await client.patch(Cluster, 'c', { spec: { paused: false } })
   await until('a', 'Ready')
   await until('a', 'Paused', { status: 'False' })
+
+  await client.create(Network, { metadata: { name: 'lone' }, spec: {} })
+  await until('lone', 'Built', { reason: 'Retrying', message: expect.stringContaining('trim') })
+  expect(callsFor('lone')).toEqual([])
 })
 
 test('a watch filter admits only its exact value, and losing the label is not a deletion', async () => {

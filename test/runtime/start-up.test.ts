@@ -68,7 +68,11 @@ test('an optional watch starts and stops with its CRD, and a required one waits 
           return ready({ message: `${await serves(Gadget)} ${(await list(Gadget)).length}` })
         },
       }),
-      controller(Widget, { condition: 'Other', owns: [Gadget], reconcile: () => ready() }),
+      controller(Widget, {
+        condition: 'Other',
+        owns: [Gadget],
+        reconcile: async ({ spec }, { apply }) => (!spec.value || (await apply(Gadget, 'needed', {}))) && ready(),
+      }),
     ],
     { started: false },
   )
@@ -91,10 +95,25 @@ test('an optional watch starts and stops with its CRD, and a required one waits 
   await untilGone(CustomResourceDefinition, crd.metadata.name)
   await until({ message: 'false 0' })
   await eventually(() => proxy.watches({ resource: Gadget }).length === 0)
+  await set({ value: 'needs one' })
+  // By now the next retry is minutes away.
+  while (!subject.logs.some(({ failures }) => failures >= 12)) await subject.pass()
 
   await cluster.apply([crd])
-  await until({ message: 'true 1' })
+  await untilCondition(Widget, at(), 'Other')
+  await until({ message: 'true 2' })
   await subject.healthy()
+})
+
+test('a CRD without a status subresource is named, and no verdict is claimed', async () => {
+  const Old = widgetKind()
+  const crd = structuredClone(crdOf(Old))
+  crd.spec.versions[0].subresources = undefined
+  await cluster.apply([crd])
+  const { set, logs } = await rig(controller(Old, { condition: 'Made', reconcile: () => ready() }))
+  await set()
+  await eventually(() => logs.some(({ msg }) => msg.startsWith(`CRD ${crd.metadata.name} has no status subresource`)))
+  expect(logs.filter(({ msg }) => msg.startsWith('Made is'))).toEqual([])
 })
 
 test('an outage does not put the absence of an optional kind in doubt', async () => {

@@ -108,7 +108,13 @@ test('a blocked watch shows in readiness and metrics until it is back', async ()
 
 test.each(['list', 'watch'])('an object that does not fit its schema, met by %s, harms no other', async (road) => {
   const { at, set, until, start, logs, passes } = await rig(
-    controller(Widget, { condition: 'Made', reconcile: () => ready(), cleanup() {} }),
+    controller(Widget, {
+      condition: 'Made',
+      // This throws on the objects that do not fit.
+      parent: { kind: Widget, ref: ({ spec }) => spec?.size.toFixed() },
+      reconcile: () => ready(),
+      cleanup() {},
+    }),
     { started: road === 'watch' },
   )
   const good = Array.from({ length: 10 }, (_, position) => `good-${position}`)
@@ -160,7 +166,8 @@ test('the end of an outage ends the backoff of what failed in it, and of nothing
     while (!logs.some(({ object, failures }) => object?.endsWith(`/${name}`) && failures >= 12)) await pass(name)
   }
   failing = false
-  const outage = [proxy.fail(watches, 503), proxy.fail({ verb: 'patch', resource: ConfigMap }, 503)]
+  // A server that is starting answers so.
+  const outage = [proxy.fail(watches, 429), proxy.fail({ verb: 'patch', resource: ConfigMap }, 403)]
   proxy.resetConnections()
   await eventually(async () => (await metric('trimtab_watches', 'widgets', 'failing')) === 1)
   await pass()
