@@ -3,7 +3,7 @@ import type { Controller } from './declaration.js'
 
 /** Cluster API's conventions. For the annotations only presence counts. */
 export const managedByAnnotation = 'cluster.x-k8s.io/managed-by'
-export const pausedAnnotation = 'cluster.x-k8s.io/paused'
+const pausedAnnotation = 'cluster.x-k8s.io/paused'
 export const watchFilterLabel = 'cluster.x-k8s.io/watch-filter'
 
 export function isExternallyManaged(object: KubeObject): boolean {
