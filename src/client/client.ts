@@ -10,7 +10,7 @@ import { lineSplitter } from './line-splitter.js'
 import { type Query, resourcePath, selectionQuery, type Target, withQuery } from './paths.js'
 import { Requester, type RequesterOptions } from './requester.js'
 import type * as requests from './requests.js'
-import { nested, type Scope, within } from './scope.js'
+import { type NestedScope, nested, within } from './scope.js'
 import { deleteBody, deletedUid, json, metadataAs, parse, patchTypes, serialise, typed } from './wire-format.js'
 
 export interface ConnectOptions extends KubeconfigOptions, RequesterOptions {
@@ -36,10 +36,10 @@ export class Client {
   readonly connection: Connection
   readonly discovery: Discovery
   readonly #requester: Requester
-  readonly #scope: Scope
+  readonly #scope: NestedScope
 
   /** Use `connect()`. */
-  constructor(connection: Connection, requester: Requester, scope: Scope = { signals: [] }, parent?: Client) {
+  constructor(connection: Connection, requester: Requester, scope: NestedScope = { signals: [] }, parent?: Client) {
     this.connection = connection
     this.discovery = new Discovery(parent?.discovery ?? ((path) => this.request({ path })), scope)
     this.#requester = requester

@@ -3,7 +3,7 @@ import { type Kind, kind } from '../kinds/kind.js'
 import type { UnknownObject } from '../kinds/object.js'
 import { hasCode } from './errors.js'
 import { groupVersionPath } from './paths.js'
-import { type Scope, within } from './scope.js'
+import { type NestedScope, within } from './scope.js'
 import { untilAborted } from './waiting.js'
 
 /** A kind as the server describes it. */
@@ -21,10 +21,10 @@ export class Discovery {
   readonly #fetch: Fetch
   readonly #known: Map<string, readonly DiscoveredKind[]>
   readonly #lookups: Map<string, Promise<readonly DiscoveredKind[]>>
-  readonly #scope: Scope
+  readonly #scope: NestedScope
 
   /** Given another Discovery, it shares that one's requests and what they found. */
-  constructor(source: Fetch | Discovery, scope: Scope) {
+  constructor(source: Fetch | Discovery, scope: NestedScope) {
     const shares = source instanceof Discovery
     this.#fetch = shares ? source.#fetch : source
     this.#known = shares ? source.#known : new Map()

@@ -2,11 +2,11 @@ import type { ClientScope } from './requests.js'
 import { withEitherSignal } from './waiting.js'
 
 /** The settings of a view, with the signals of every view that it was made from. */
-export interface Scope extends Omit<ClientScope, 'signal' | 'impersonate'> {
+export interface NestedScope extends Omit<ClientScope, 'signal' | 'impersonate'> {
   readonly signals: readonly AbortSignal[]
 }
 
-export function nested(outer: Scope, inner: ClientScope): Scope {
+export function nested(outer: NestedScope, inner: ClientScope): NestedScope {
   return {
     signals: inner.signal ? [...outer.signals, inner.signal] : outer.signals,
     namespace: inner.namespace ?? outer.namespace,
@@ -19,7 +19,7 @@ export function nested(outer: Scope, inner: ClientScope): Scope {
 
 /** Runs `work` with a signal that aborts when the call's own does, or any of the scope's. */
 export function within<T>(
-  { signals }: Scope,
+  { signals }: NestedScope,
   own: AbortSignal | undefined,
   work: (signal: AbortSignal | undefined) => Promise<T>,
 ): Promise<T> {
