@@ -34,11 +34,11 @@ test.each([
 ])('with keepData %s, data in templates outlives an upgrade and an uninstall: %j', async (keepData, expected) => {
   const { namespace, setModule, untilModule } = await startPlatform()
   const [dropped, listed] = [dataIn(namespace), dataIn(namespace)]
-  const list = { apiVersion: 'v1', kind: 'List', items: [...listed.objects, configMap('plain')] }
+  const list = [...listed.objects, configMap('plain')]
   for (const [colour, objects, keep] of [
-    ['red', [...dropped.objects, list], undefined],
-    ['green', [...dropped.objects, list], undefined],
-    ['blue', [list], keepData],
+    ['red', [...dropped.objects, ...list], undefined],
+    ['green', [...dropped.objects, ...list], undefined],
+    ['blue', list, keepData],
   ]) {
     await setModule('a', { keepData: keep, values: { colour, objects } })
     await untilModule('a')
