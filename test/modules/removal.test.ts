@@ -95,7 +95,7 @@ test('a failed uninstall does not leave the release locked, and its retry spares
   await setModule('a', { values })
   await untilModule('a')
   await client.delete(Module, { namespace, name: 'a' })
-  await untilModule('a', { message: containing('Cannot uninstall') })
+  await untilModule('a', { reason: 'UninstallFailed', message: expect.stringMatching(/Cannot uninstall: .*bye.*Keep/) })
   await setModule('a', { values, deletionPolicy: 'Keep' })
   await untilGone(Module, { namespace, name: 'a' })
   expect(await releasesIn(namespace)).toEqual({ a: 'failed 1' })

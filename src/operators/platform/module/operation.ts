@@ -62,10 +62,13 @@ export async function operate(work: Work, operation: Operation): Promise<void> {
     await running
   } catch (error) {
     // A failed uninstall leaves the release locked too, and nothing would unlock it if the Module then lets it be.
-    if (begun && (error === interruption.signal.reason || (action === 'Uninstall' && error instanceof HelmError))) {
+    const refusal = action === 'Uninstall' && error instanceof HelmError ? error.message : undefined
+    if (begun && (error === interruption.signal.reason || refusal)) {
       const [newest] = await liveHistory(client, target)
       const unfinished = newest?.number === revision && (isPending(newest) || newest.status === 'failed')
-      if (unfinished) await abandon(work, newest)
+      if (unfinished) await abandon(work, newest, refusal)
+      // The history tells the rest.
+      if (unfinished && refusal) return
     }
     throw error
   }

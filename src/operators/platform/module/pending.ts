@@ -26,8 +26,12 @@ export async function unlockOrWait(work: Work, revision: Revision): Promise<Step
 }
 
 /** Closes a revision whose operation was cut short. It loses its digest, since it says nothing against the spec. */
-export function abandon({ target }: Work, revision: Revision): Promise<void> {
-  const info = { status: 'failed', description: 'The operation was interrupted' }
+export function abandon(
+  { target }: Work,
+  revision: Revision,
+  description = 'The operation was interrupted',
+): Promise<void> {
+  const info = { status: 'failed', description }
   return editRevision(target.cluster.client, revision, { info, labels: { [releaseLabels.digest]: null } })
 }
 

@@ -3,14 +3,14 @@ import { type Outcome, stalled, toMilliseconds, waiting } from '../../../index.j
 import { keyOf } from '../../../kinds/index.js'
 import { outcomeOf } from '../blocked.js'
 import type { Module } from '../module-kind.js'
+import { backOff } from './back-off.js'
 import { catalogMismatch } from './catalog-version.js'
 import { deploy, rollBack } from './changes.js'
 import { unmetDependencies } from './dependencies.js'
 import { concealSecrets, concealSecretsOf, type Desired, desiredOf } from './desired.js'
 import { exportDurations, withDuration } from './durations.js'
-import { hookTrouble } from './health.js'
 import { contentOf, type Revision } from './history.js'
-import { inspect, isAvailable, releaseStatus } from './inspect.js'
+import { inspect, isAvailable } from './inspect.js'
 import { isPending, unlockOrWait } from './pending.js'
 import { rivalOf } from './relations.js'
 import { takeSteps } from './steps.js'
@@ -19,8 +19,6 @@ import { type Equipment, runHook, type Step, statusOf, timeoutOf, type Work } fr
 
 type History = readonly Revision[]
 
-/** Many failures pass within seconds, such as a webhook that is just starting. This many are not yet called failure. */
-const quietAttempts = 2
 /** No watch covers the disk. */
 const catalogRecheckMs = 60_000
 
@@ -142,18 +140,6 @@ async function afterRollback(
   const message = `Revision ${failed.number} was rolled back, and is tried again after ${interval}. ${description}`
   const status = { ...seen.status, ...(seen.outcome === 'ready' && { readyRevision: newest.number }) }
   return stalled('RolledBack', message, { status, recheck: leftMs })
-}
-
-/** The pause is worked out from stored times, so neither a restart nor Helm's own writes cut it short. */
-async function backOff(work: Work, failed: Revision): Promise<Outcome<ModuleStatus> | undefined> {
-  const { action = 'Upgrade', number = 1 } = statusOf(work).lastAttempt ?? {}
-  const pauseMs = Math.min(2 ** number * 1000, toMilliseconds(work.module.spec.retryInterval ?? '5m'))
-  const leftMs = failed.changedAt + pauseMs - Date.now()
-  if (leftMs <= 0) return undefined
-  const content = await contentOf(work.target.cluster.client, failed)
-  const message = [content.description, await hookTrouble(work, content)].filter(Boolean).join('; ')
-  const options = { recheck: leftMs, status: { release: releaseStatus(work, failed, content) } }
-  return (number > quietAttempts ? stalled : waiting)(`${action}Failed`, message, options)
 }
 
 /** The release may not be changed now. It counts as ready only if it was made from the spec as it stands. */

@@ -4,6 +4,7 @@ import { Namespace, Secret } from '../../../kinds/index.js'
 import { Blocked } from '../blocked.js'
 import { type Module, unwantedAnnotation } from '../module-kind.js'
 import { Platform } from '../platform-kind.js'
+import { backOff } from './back-off.js'
 import { holdsData, isMarkedToKeep, keepMark } from './data.js'
 import { concealSecretsOf } from './desired.js'
 import { exportDurations } from './durations.js'
@@ -15,7 +16,7 @@ import { isPending, unlockOrWait } from './pending.js'
 import { installedDependants } from './relations.js'
 import { takeSteps } from './steps.js'
 import { claimOf, type ModuleContext, targetOf } from './target.js'
-import { type Equipment, runHook, type Step, timeoutOf, type Work } from './work.js'
+import { type Equipment, runHook, type Step, statusOf, timeoutOf, type Work } from './work.js'
 
 /** Resolves with what is still in the way, or undefined when the Module may go. */
 export async function cleanup(module: Module, context: ModuleContext, equipment: Equipment): Promise<unknown> {
@@ -54,9 +55,12 @@ async function remove(module: Module, context: ModuleContext, equipment: Equipme
       context.log.warn(`Namespace ${metadata.namespace} took the Module's rights with it, so its release is left`)
       return undefined
     }
-    const advice = 'To leave the release as it is, set spec.deletionPolicy to Keep'
-    throw new Error(`Cannot uninstall: ${messageOf(error)}. ${advice}`, { cause: error })
+    throw new Error(withAdvice(messageOf(error)), { cause: error })
   }
+}
+
+function withAdvice(cause: string): string {
+  return `Cannot uninstall: ${cause}. To leave the release as it is, set spec.deletionPolicy to Keep`
 }
 
 /** A namespace that is being deleted loses its role bindings and Secrets, and can get no new ones. */
@@ -89,7 +93,11 @@ async function nextStep(work: Work, history: readonly Revision[]): Promise<Step 
   if (dependants.length > 0)
     return waiting('DependantsRemain', `Waiting for Module ${dependants.join(' and ')} to go first`)
   if (isPending(newest)) return unlockOrWait(work, newest)
-  if (newest.status !== 'uninstalled') return () => uninstall(work, history, newest)
+  if (newest.status !== 'uninstalled') {
+    await concealSecretsOf(work)
+    const pause = failedAttempts(work, newest) > 0 && (await backOff(work, newest))
+    return pause ? { ...pause, message: withAdvice(pause.message) } : () => uninstall(work, history, newest)
+  }
   return (
     (await stillTerminating(work, newest)) ??
     (async () => {
@@ -100,10 +108,14 @@ async function nextStep(work: Work, history: readonly Revision[]): Promise<Step 
   )
 }
 
+function failedAttempts(work: Work, { status }: Revision): number {
+  const { action, generation, number = 0 } = statusOf(work).lastAttempt ?? {}
+  return status === 'failed' && action === 'Uninstall' && generation === work.module.metadata.generation ? number : 0
+}
+
 /** Helm keeps its records, which list what to wait for, and does not wait itself. */
 async function uninstall(work: Work, history: readonly Revision[], newest: Revision): Promise<void> {
   const { module, context, target } = work
-  await concealSecretsOf(work)
   await runHook(work, 'preUninstall')
   await settleManifest(work, history, newest)
   const flags = {
@@ -116,6 +128,7 @@ async function uninstall(work: Work, history: readonly Revision[], newest: Revis
   await operate(work, {
     action: 'Uninstall',
     revision: newest.number,
+    attempt: failedAttempts(work, newest) + 1,
     isWanted: ({ spec }) => spec.deletionPolicy !== 'Keep' && !spec.suspend,
     async run(session, begin) {
       await begin()
