@@ -14,13 +14,16 @@ export function handOverPolicyOf({ name, resources }: Operator): Manifest[] {
     apiVersions: ['*'],
     resources: [plural],
     operations: ['UPDATE'],
+    scope: '*',
   }))
   const validation = {
     expression: `!${annotated('oldObject')} || ${annotated('object')}`,
     message: `The annotation ${managedByAnnotation} cannot be removed: the object has been handed over for good`,
     reason: 'Invalid',
   }
-  const spec = { failurePolicy: 'Fail', matchConstraints: { resourceRules }, validations: [validation] }
+  // This field is atomic, so a default left unsaid makes another field manager's apply conflict.
+  const matchConstraints = { matchPolicy: 'Equivalent', namespaceSelector: {}, objectSelector: {}, resourceRules }
+  const spec = { failurePolicy: 'Fail', matchConstraints, validations: [validation] }
   return [
     { apiVersion, kind: 'ValidatingAdmissionPolicy', metadata, spec },
     {

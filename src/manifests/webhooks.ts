@@ -79,10 +79,15 @@ function entryOf(webhook: AdmissionWebhook, operator: Operator, { namespace }: W
     ...(type === 'defaulting' && { reinvocationPolicy: 'IfNeeded' }),
     failurePolicy,
     timeoutSeconds: timeout / 1000,
-    rules: [{ apiGroups: [kind.group], apiVersions: [kind.version], resources: [kind.plural], operations }],
-    namespaceSelector: { matchExpressions: namespaces },
-    objectSelector: { matchExpressions: requirementsOf(labels) },
+    // These three are atomic. Unless they are spelt as the server stores them, another field manager's apply conflicts.
+    rules: [{ apiGroups: [kind.group], apiVersions: [kind.version], resources: [kind.plural], operations, scope: '*' }],
+    namespaceSelector: selectorOf(namespaces),
+    objectSelector: selectorOf(requirementsOf(labels)),
   }
+}
+
+function selectorOf(matchExpressions: readonly LabelRequirement[]): object {
+  return matchExpressions.length > 0 ? { matchExpressions } : {}
 }
 
 /** A webhook on a built-in kind spares what the operator needs in order to start, or an outage would never end. */

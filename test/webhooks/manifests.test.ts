@@ -1,6 +1,6 @@
 import { converting, defaulting, manifestsOf, operator, resource, validating } from 'trimtab'
 import { ConfigMap, Pod } from 'trimtab/kinds'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test } from 'vitest'
 import { stringify } from 'yaml'
 import { z } from 'zod'
 import { cluster, unique } from '../support/cluster.js'
@@ -38,6 +38,15 @@ test('the API server accepts the manifests, with the Pod under the restricted le
   const input = [...rest, mounting].map((each) => stringify(each)).join('---\n')
   const output = await cluster.kubectl(['create', '--dry-run=server', '--warnings-as-errors', '-o=name', '-f-'], input)
   expect(output).toContain(`service/${name}-webhook\nmutatingwebhookconfiguration`)
+})
+
+test('a second field manager applies the policies and webhooks without a conflict', async () => {
+  const manifests = manifestsOf(shop, { only: ['policies', 'webhooks'], webhookUrl: 'https://127.0.0.1:1' })
+  const input = manifests.map((each) => stringify(each)).join('---\n')
+  await cluster.apply(manifests)
+  onTestFinished(() => cluster.kubectl(['delete', '-f-'], input))
+  const output = await cluster.kubectl(['apply', '--server-side', '-f-'], input)
+  expect(output.match(/serverside-applied/g)).toHaveLength(4)
 })
 
 test('the Service leads to the port that is served, and the probe waits for no list', () => {
