@@ -11,6 +11,15 @@ const pages = ['README.md', 'CONTRIBUTING.md', ...readdirSync('docs').map((name)
 const problems = []
 let blocks = 0
 
+const proseOf = (page) => readFileSync(page, 'utf8').replace(/^```.*?^```/gms, '')
+const anchorsOf = (page) =>
+  [...proseOf(page).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+    title
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-'),
+  )
+
 rmSync(scratch, { recursive: true, force: true })
 for (const page of pages) {
   const text = readFileSync(page, 'utf8')
@@ -22,8 +31,10 @@ for (const page of pages) {
     writeFileSync(join(folder, name), code)
     blocks++
   }
-  for (const [, target] of text.replace(/^```.*?^```/gms, '').matchAll(/\]\((?!https?:)([^)#]+)/g)) {
-    if (!existsSync(join(dirname(page), target))) problems.push(`${page} links to ${target}, which does not exist`)
+  for (const [, target, file, anchor] of proseOf(page).matchAll(/\]\((?!https?:)(([^)#]*)#?([^)]*))\)/g)) {
+    const path = file ? join(dirname(page), file) : page
+    const found = existsSync(path) && (!anchor || anchorsOf(path).includes(anchor))
+    if (!found) problems.push(`${page} links to ${target}, which does not exist`)
   }
 }
 

@@ -85,7 +85,7 @@ export class ClusterAccess {
     return applied
   }
 
-  /** Installs all of an operator but its Deployment. */
+  /** Installs all of an operator but its Deployment and webhooks. */
   async install(operator: Operator, options: ManifestOptions = {}): Promise<void> {
     await this.apply(manifestsOf(operator, { only: ['namespace', 'crds', 'rbac', 'policies'], ...options }))
   }
