@@ -3,7 +3,7 @@ import type { KubeObject, Manifest } from '../../kinds/object.js'
 import type { ClusterOptions, LocalCluster } from '../../testing/cluster.js'
 import type { OperatorFlags } from '../bundled-operators.js'
 
-export interface DevContext {
+interface DevContext {
   /** It already has the operator's namespace, CRDs and roles. */
   readonly cluster: LocalCluster
   readonly flags: OperatorFlags
