@@ -7,7 +7,7 @@ export interface Logger {
   error(message: string, fields?: LogFields): void
 }
 
-export type MetricLabels = Readonly<Record<string, string>>
+type MetricLabels = Readonly<Record<string, string>>
 
 export interface Counter {
   inc(labels: MetricLabels, amount?: number): void

@@ -6,7 +6,7 @@ import { Blocked } from '../../blocked.js'
 import type { Remedy } from './kind.js'
 
 /** `dormant` keeps a timer that is running, but neither starts one nor allows an action. */
-export type Finding = 'present' | 'dormant' | 'absent'
+type Finding = 'present' | 'dormant' | 'absent'
 export type Examine = (object: KubeObject, now: number) => Finding
 
 /** A crashing container runs for a moment between back-offs. After this long it counts as recovered. */
