@@ -5,10 +5,10 @@ import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { stringify } from 'yaml'
+import { type LocalCluster, startCluster } from '../../src/testing/index.js'
 import { root, trimtab } from '../support/cli.js'
-import { cluster, unique } from '../support/cluster.js'
 
-const group = `${unique('types')}.example.com`
+const group = 'types.example.com'
 const string = { type: 'string' }
 const object = (properties, more = {}) => ({ type: 'object', properties, ...more })
 const version = (name, spec, more = {}) => ({
@@ -50,15 +50,18 @@ const metadata = crd('Metadata', 'metadatas', [version('v1', object({}))], { sco
 const namesake = crd('Metadata', 'metadatas', [version('v1', object({}))], { inGroup: '3.example.org' })
 
 let folder: string
+let cluster: LocalCluster
 beforeAll(async () => {
   folder = await mkdtemp(join(tmpdir(), 'trimtab-types-'))
   await mkdir(join(folder, 'node_modules'))
   await symlink(root, join(folder, 'node_modules/trimtab'))
   for (const name of ['zod', '@types'])
     await symlink(join(root, 'node_modules', name), join(folder, 'node_modules', name))
+  // The unruly name breaks a cluster's /openapi/v2, which Helm and kubectl read in other tests.
+  cluster = await startCluster({ controllers: 'lifecycle', node: false })
   await cluster.apply([cactus, metadata])
 })
-afterAll(() => rm(folder, { recursive: true, force: true }))
+afterAll(() => Promise.all([cluster?.stop(), rm(folder, { recursive: true, force: true })]))
 
 const yaml = (...objects) => objects.map((each) => stringify(each)).join('---\n')
 const node = (...args) =>

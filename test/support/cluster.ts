@@ -24,7 +24,8 @@ export async function start(operator, options = {}) {
 export function untilCondition(kind, ref, type, expected = { status: 'True' }, from = client) {
   return eventually(async () => {
     const object = await from.get(kind, ref)
-    expect(conditionOf(object, type)).toMatchObject({ observedGeneration: object.metadata.generation, ...expected })
+    const found = conditionOf(object, type)
+    expect(found, JSON.stringify(found)).toMatchObject({ observedGeneration: object.metadata.generation, ...expected })
     return object
   })
 }
