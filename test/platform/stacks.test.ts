@@ -3,6 +3,7 @@ import { ConfigMap, Event, Namespace, Role, RoleBinding, Secret, ServiceAccount 
 import { Module, Platform } from 'trimtab/platform'
 import { eventually } from 'trimtab/testing'
 import { expect, test } from 'vitest'
+import { stackPolicy } from '../../src/operators/platform/stacks/policy.js'
 import { client, cluster, unique, untilCondition, untilGone } from '../support/cluster.js'
 import { objectsChart as chart, helmValues, platformCorner, releasesIn, startPlatform } from '../support/platform.js'
 import { faultProxy } from '../support/proxy.js'
@@ -131,4 +132,11 @@ test('a dry run changes nothing, Helm included', async () => {
   expect(await snapshot()).toEqual(before)
   expect(await client.find(Namespace, targetNamespace)).toBeUndefined()
   expect(proxy.writes({ where: ({ query }) => query.dryRun !== 'All' })).toEqual([])
+})
+
+test('a second field manager applies the stack policy without a conflict', async () => {
+  await cluster.apply(stackPolicy)
+  const input = JSON.stringify({ apiVersion: 'v1', kind: 'List', items: stackPolicy })
+  const output = await cluster.kubectl(['apply', '--server-side', '--dry-run=server', '-f-'], input)
+  expect(output.match(/serverside-applied/g)).toHaveLength(2)
 })

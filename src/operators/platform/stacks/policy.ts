@@ -21,7 +21,10 @@ export const stackPolicy: readonly Manifest[] = [
     metadata,
     spec: {
       failurePolicy: 'Fail',
+      // This field is atomic, so a default left unsaid makes another field manager's apply conflict.
       matchConstraints: {
+        matchPolicy: 'Equivalent',
+        namespaceSelector: {},
         objectSelector: { matchLabels: { [stackLabel]: 'true' } },
         resourceRules: [
           {
@@ -29,6 +32,7 @@ export const stackPolicy: readonly Manifest[] = [
             apiVersions: ['v1'],
             resources: ['configmaps'],
             operations: ['CREATE', 'UPDATE', 'DELETE'],
+            scope: '*',
           },
         ],
       },
