@@ -2,14 +2,14 @@ import { type Command, Option } from 'commander'
 import { bundledOperators } from './bundled-operators.js'
 import type { DevFlags } from './dev/session.js'
 import { interruption } from './exit.js'
-import { duration, namespaceName } from './flags.js'
+import { duration, namespaceName, repeated } from './flags.js'
 
 export function addDevCommand(program: Command): void {
   const command = program
     .command('dev')
     .description('run an operator on a throwaway local cluster, with simulated Pods, and show live status')
     .argument('[operator]', 'platform, compass, or a .ts or .js file, which is reloaded on save', 'platform')
-    .option('-f, --filename <file>', 'a file or folder to apply, or - (default: the bundled example)', another)
+    .option('-f, --filename <file>', 'a file or folder to apply, or - (default: the bundled example)', repeated)
     .option('--once', 'exit with the verdict: 0 ready, 1 failed, 3 not ready in time')
     .option('--timeout <duration>', 'how long to wait for the verdict (default: 10m)', duration)
     .option('-n, --namespace <name>', "the operator's own namespace", namespaceName)
@@ -29,8 +29,4 @@ export function addDevCommand(program: Command): void {
       process.exitCode = await develop(name, flags, interrupted)
     })
   for (const bundled of Object.values(bundledOperators)) bundled.addFlags(command)
-}
-
-function another(file: string, earlier: readonly string[] = []): string[] {
-  return [...earlier, file]
 }

@@ -11,6 +11,7 @@ import { type Diagnosis, diagnose, type ObjectStatus, readerOf } from '../../wai
 import { titleOf } from '../../wait/output/wording.js'
 import { defaultGraceMs, Patience } from '../../wait/patience.js'
 import { referenceTo, statusFrom, versionOf } from '../../wait/report.js'
+import { getsStatus } from '../../wait/view/status-promise.js'
 
 const frameMs = 50
 /** Pods are not watched: those of a workload that is behind are read this often. */
@@ -48,6 +49,7 @@ export class Board {
 
   follow({ resources, controllers }: Operator, more: readonly Kind[] = []): void {
     for (const kind of [...resources, ...more]) this.#whole.add(kindId(kind))
+    for (const kind of resources) if (kind.definition.conditions.length === 0) this.#statusless.add(kindId(kind))
     for (const kind of [...resources, ...more, ...controllers.flatMap(({ owns }) => owns)]) this.#watch(kind)
   }
 
@@ -55,7 +57,7 @@ export class Board {
   async expect(objects: readonly KubeObject[]): Promise<void> {
     for (const object of objects) {
       const kind = await this.#cache.client.discovery.kindOf(object.apiVersion, object.kind)
-      if (kind && !kind.subresources.includes('status')) this.#statusless.add(kindId(kind))
+      if (kind && !(await getsStatus(this.#cache.client, kind))) this.#statusless.add(kindId(kind))
       if (kind) this.#watch(kind)
     }
     this.#expected = objects

@@ -2,16 +2,14 @@ import { Cache } from '../../cache/cache.js'
 import { discoverAll } from '../../client/aggregated-discovery.js'
 import type { Client } from '../../client/client.js'
 import type { DiscoveredKind } from '../../client/discovery.js'
-import { hasCode } from '../../client/errors.js'
-import { CustomResourceDefinition } from '../../kinds/built-in.js'
-import { groupOf, type Kind, kindId, resourceName } from '../../kinds/kind.js'
+import { groupOf, type Kind, kindId } from '../../kinds/kind.js'
 import type { KubeObject } from '../../kinds/object.js'
 import { type Selection, selectionId } from '../../kinds/selector.js'
-import { promisesStatus } from '../../readiness/index.js'
 import type { Reference } from '../report.js'
 import { Catalog } from './catalog.js'
 import { Polled, pollMs } from './polled.js'
 import { loading, type Sighting, Source } from './source.js'
+import { getsStatus } from './status-promise.js'
 
 export interface ViewOptions {
   /** Ends all its requests. */
@@ -97,14 +95,9 @@ export class LiveView {
       : kind
   }
 
-  /** Whether objects of this kind get a status. Its CRD knows best; without the right to read it, discovery does. */
+  /** Undefined until the server has answered. */
   reportsStatus(kind: DiscoveredKind): boolean | undefined {
-    const ask = (): Promise<boolean> =>
-      this.client.get(CustomResourceDefinition, resourceName(kind)).then(
-        (crd) => promisesStatus(crd, kind.version),
-        (error: unknown) => (hasCode(error, 403, 404) ? kind.subresources.includes('status') : Promise.reject(error)),
-      )
-    const polled = this.#promises.get(kindId(kind)) ?? new Polled(ask, this.#onChange)
+    const polled = this.#promises.get(kindId(kind)) ?? new Polled(() => getsStatus(this.client, kind), this.#onChange)
     this.#promises.set(kindId(kind), polled)
     return polled.refresh().answer?.value
   }
