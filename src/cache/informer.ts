@@ -55,6 +55,8 @@ export class Informer<T extends KubeObject = KubeObject> {
   #attempt = new AbortController()
   #lastContact = performance.now()
   #waiters: (() => void)[] = []
+  /** A new object is likely to resemble the one before it, such as another replica. */
+  #lastStored: T | undefined
 
   constructor(kind: Kind<T>, options: WatchOptions<T>, environment: InformerEnvironment) {
     this.kind = kind
@@ -161,14 +163,12 @@ export class Informer<T extends KubeObject = KubeObject> {
     const { sequence } = this.store
     const objects = new Map<string, T>()
     let version = ''
-    for await (const page of this.#environment.client.pages(this.kind, { ...this.options, signal })) {
+    const request = { ...this.options, skipManagedFields: !this.options.keepManagedFields, signal }
+    for await (const page of this.#environment.client.pages(this.kind, request)) {
       version = page.resourceVersion
       this.#lastContact = performance.now()
       for (const item of page.items) {
-        const key = keyOf(item.metadata)
-        const known = this.store.get(key)
-        // Keeping what is unchanged means that a relist does not double the memory.
-        objects.set(key, known?.metadata.resourceVersion === item.metadata.resourceVersion ? known : this.#stored(item))
+        objects.set(keyOf(item.metadata), this.#stored(item))
       }
     }
     signal.throwIfAborted()
@@ -253,7 +253,11 @@ export class Informer<T extends KubeObject = KubeObject> {
     }
   }
 
+  /** Keeping what is unchanged means that a relist does not double the memory, and that an echo costs little. */
   #stored(object: T): T {
-    return storedForm(object, this.options, this.#environment.report)
+    const known = this.store.get(keyOf(object.metadata))
+    if (known?.metadata.resourceVersion === object.metadata.resourceVersion) return known
+    this.#lastStored = storedForm(object, known ?? this.#lastStored, this.options, this.#environment.report)
+    return this.#lastStored
   }
 }

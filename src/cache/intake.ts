@@ -1,7 +1,8 @@
 import { messageOf } from '../client/errors.js'
-import { deepFreeze, type KubeObject, keyOf } from '../kinds/object.js'
+import { type KubeObject, keyOf } from '../kinds/object.js'
 import type { WatchOptions } from '../kinds/watched.js'
 import type { IndexFunctions } from './indexes.js'
+import { freezeSharing } from './sharing.js'
 
 /** The runtime relies on these, so a transform cannot drop them. */
 const essentialMetadata = new Set([
@@ -14,9 +15,10 @@ const essentialMetadata = new Set([
   'finalizers',
 ])
 
-/** The form in which an object is stored: trimmed, transformed and frozen. */
+/** The form in which an object is stored: trimmed, transformed, frozen, and sharing what it has in common with `model`. */
 export function storedForm<T extends KubeObject>(
   object: T,
+  model: T | undefined,
   options: WatchOptions<T>,
   report: (problem: string) => void,
 ): T {
@@ -24,16 +26,16 @@ export function storedForm<T extends KubeObject>(
   const metadata = managedFields && !options.keepManagedFields ? lean : object.metadata
   const { apiVersion, kind } = object
   const trimmed = (options.metadataOnly ? { apiVersion, kind, metadata } : { ...object, metadata }) as T
-  if (!options.transform) return deepFreeze(trimmed)
+  if (!options.transform) return freezeSharing(trimmed, model)
   try {
     const essentials = Object.entries(metadata).filter(([field]) => essentialMetadata.has(field))
     // A write's answer is frozen and shared. A copy lets the transform change it in place like any other object.
     const transformed = options.transform(Object.isFrozen(object) ? structuredClone(trimmed) : trimmed)
     const restored = { ...transformed.metadata, ...Object.fromEntries(essentials) }
-    return deepFreeze({ ...transformed, apiVersion, kind, metadata: restored })
+    return freezeSharing({ ...transformed, apiVersion, kind, metadata: restored }, model)
   } catch (error) {
     report(`The transform failed on ${kind} ${keyOf(object.metadata)}, which is kept whole: ${causeOf(error, object)}`)
-    return deepFreeze(trimmed)
+    return freezeSharing(trimmed, model)
   }
 }
 

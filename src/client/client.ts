@@ -7,6 +7,7 @@ import { Discovery } from './discovery.js'
 import { ApiError, ConnectionError, isNotFound } from './errors.js'
 import { type KubeconfigOptions, loadConnection } from './kubeconfig.js'
 import { lineSplitter } from './line-splitter.js'
+import { type PageRequest, pagesOf } from './pages.js'
 import { type Query, resourcePath, selectionQuery, type Target, withQuery } from './paths.js'
 import { Requester, type RequesterOptions } from './requester.js'
 import type * as requests from './requests.js'
@@ -38,7 +39,7 @@ export class Client {
   readonly #requester: Requester
   readonly #scope: NestedScope
 
-  /** Use `connect()`. */
+  /** @internal */
   constructor(connection: Connection, requester: Requester, scope: NestedScope = { signals: [] }, parent?: Client) {
     this.connection = connection
     this.discovery = new Discovery(parent?.discovery ?? ((path) => this.request({ path })), scope)
@@ -51,7 +52,7 @@ export class Client {
     return this.#scope.namespace ?? this.connection.namespace ?? 'default'
   }
 
-  /** How long a request may stay silent, and whether pings notice a silent connection apart from that. */
+  /** @internal How long a request may stay silent, and whether pings notice a silent connection apart from that. */
   get liveness(): { readonly silenceMs: number; readonly pings: boolean } {
     return { silenceMs: this.#requester.silenceMs, pings: this.#requester.transport.multiplexed }
   }
@@ -90,23 +91,17 @@ export class Client {
   }
 
   /** The pages of one consistent snapshot. */
-  async *pages<T extends KubeObject>(
-    kind: Kind<T>,
-    options: requests.ListOptions = {},
-  ): AsyncGenerator<requests.Page<T>> {
-    const { namespace, metadataOnly, pageSize = 500, signal, maxAttempts } = options
-    const path = resourcePath(kind, { namespace })
-    const accept = metadataOnly ? metadataAs('PartialObjectMetadataList') : json
-    let next: string | undefined
-    do {
-      const query = { ...selectionQuery(options), limit: pageSize, continue: next }
-      const { items, metadata } = await this.request<{
-        items: T[] | null
-        metadata: { resourceVersion: string; continue?: string }
-      }>({ path, query, accept, signal, maxAttempts })
-      yield { items: (items ?? []).map((item) => typed(kind, item)), resourceVersion: metadata.resourceVersion }
-      next = metadata.continue
-    } while (next)
+  pages<T extends KubeObject>(kind: Kind<T>, options: requests.ListOptions = {}): AsyncGenerator<requests.Page<T>> {
+    const { namespace, metadataOnly, pageSize = 500, skipManagedFields, maxAttempts } = options
+    const request: PageRequest = (token, cancelled, open) => {
+      const query = { ...selectionQuery(options), limit: pageSize, continue: token }
+      const path = withQuery(resourcePath(kind, { namespace }), query)
+      const headers = this.#headers(metadataOnly ? metadataAs('PartialObjectMetadataList') : json)
+      return within(nested(this.#scope, { signal: cancelled }), options.signal, (signal) =>
+        this.#requester.read({ method: 'GET', path, headers, signal, maxAttempts }, open),
+      )
+    }
+    return pagesOf<T>(request, { skipManagedFields, complete: (item) => typed(kind, item) })
   }
 
   /** One watch request. It resolves when the server ends it, and rejects on a fault or an ERROR event. */
@@ -211,7 +206,7 @@ export class Client {
     // For a delete, the server reads its options from the body and ignores the query.
     const content = dryRun && method === 'DELETE' ? { ...(request.body as object), dryRun: ['All'] } : request.body
     const body = content === undefined ? undefined : serialise(content)
-    const headers = body ? { ...this.#headers(accept), 'content-type': contentType } : this.#headers(accept)
+    const headers = body ? { 'content-type': contentType, ...this.#headers(accept) } : this.#headers(accept)
     const beforeSend = writing ? this.#scope.beforeWrite : undefined
     return within(this.#scope, request.signal, (signal) =>
       this.#requester.text({ method, path, headers, body, signal, beforeSend, maxAttempts }),
@@ -226,20 +221,20 @@ export class Client {
   async #write<T extends KubeObject>(kind: Kind<T>, write: WriteRequest, options: requests.WriteOptions): Promise<T> {
     const { method, body, contentType } = write
     const { subresource, signal, dryRun, fieldManager = this.#scope.fieldManager ?? 'trimtab' } = options
-    const path = resourcePath(kind, { ...write.target, subresource })
-    const query = method === 'DELETE' ? {} : { ...write.query, fieldManager, dryRun: dryRun ? 'All' : undefined }
+    const path = resourcePath(kind, { subresource, ...write.target })
+    const query = method === 'DELETE' ? {} : { fieldManager, dryRun: dryRun ? 'All' : undefined, ...write.query }
     const report = dryRun || this.#scope.dryRun ? undefined : this.#scope.afterWrite
     const subject = { kind, namespace: write.target.namespace, name: write.target.name, fieldManager }
     try {
       const answer = await this.request<T>({ method, path, query, body, contentType, signal })
       const uid = deletedUid(answer, method)
-      if (uid) report?.({ ...subject, result: 'gone', uid })
+      if (uid) report?.({ result: 'gone', uid, ...subject })
       else if (answer.kind === kind.kind)
-        report?.({ ...subject, name: answer.metadata.name, result: 'stored', object: answer })
+        report?.({ result: 'stored', object: answer, ...subject, name: answer.metadata.name })
       return answer
     } catch (error) {
       const refused = error instanceof ApiError ? error.code < 500 : error instanceof ConnectionError && !error.sent
-      if (!refused) report?.({ ...subject, result: 'unknown', method })
+      if (!refused) report?.({ result: 'unknown', method, ...subject })
       throw error
     }
   }

@@ -23,7 +23,7 @@ export class Discovery {
   readonly #lookups: Map<string, Promise<readonly DiscoveredKind[]>>
   readonly #scope: NestedScope
 
-  /** Given another Discovery, it shares that one's requests and what they found. */
+  /** @internal Given another Discovery, it shares that one's requests and what they found. */
   constructor(source: Fetch | Discovery, scope: NestedScope) {
     const shares = source instanceof Discovery
     this.#fetch = shares ? source.#fetch : source

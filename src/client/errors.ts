@@ -18,7 +18,7 @@ export class ApiError extends Error {
     this.retryAfterMs = retryAfterSeconds * 1000
   }
 
-  /** Reads an error response. A proxy's or a router's answer, which is no Status, is wrapped in one. */
+  /** @internal Reads an error response. A proxy's or a router's answer, which is no Status, is wrapped in one. */
   static fromResponse(request: string, code: number, body: string, retryAfter?: string): ApiError {
     const seconds = Number(retryAfter) > 0 ? Number(retryAfter) : undefined
     const parsed = parseOrUndefined(body)

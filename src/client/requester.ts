@@ -1,10 +1,9 @@
 import type { OutgoingHttpHeaders } from 'node:http'
-import { promisify } from 'node:util'
-import { gunzip } from 'node:zlib'
 import type { Connection } from './connection.js'
 import { type Credential, Credentials } from './credentials.js'
+import { type Consumer, drain } from './drain.js'
 import { ApiError, ConfigError, ConnectionError, hasCode, messageOf } from './errors.js'
-import type { HttpRequest, HttpResponse } from './exchange.js'
+import type { HttpRequest } from './exchange.js'
 import { Transport } from './transport.js'
 import { longestRetryAfterMs, onAbort, pause, retryPauseMs, untilAborted } from './waiting.js'
 
@@ -25,9 +24,6 @@ export interface Request extends HttpRequest {
   readonly silenceMs?: number | undefined
   readonly maxAttempts?: number | undefined
 }
-
-/** Takes each chunk of a successful answer as it comes. What it throws ends the request. */
-export type Consumer = (chunk: Buffer) => void
 
 const retryBackoff = { firstMs: 100, maxMs: 2000 }
 const defaultAttempts = 5
@@ -52,11 +48,12 @@ export class Requester {
 
   /** Resolves with the whole answer. */
   text(request: Request): Promise<string> {
-    return this.#retrying(request, async (credential) => {
-      const compress = request.method === 'GET' && !this.#connection.disableCompression
-      const headers = compress ? { ...request.headers, 'accept-encoding': 'gzip' } : request.headers
-      return this.#attempt({ ...request, headers }, credential)
-    })
+    return this.#retrying(request, (credential) => this.#attempt(this.#compressed(request), credential))
+  }
+
+  /** As `text`, for an answer that is read as it comes. `open` is called for each attempt that the server accepts. */
+  async read(request: Request, open: () => Consumer): Promise<void> {
+    await this.#retrying(request, (credential) => this.#attempt(this.#compressed(request), credential, open))
   }
 
   /** Resolves when the server ends the answer. `open` is called once the server has accepted, and is never repeated. */
@@ -64,10 +61,16 @@ export class Requester {
     await this.#retrying({ ...request, maxAttempts: 1 }, (credential) => this.#attempt(request, credential, open))
   }
 
+  #compressed(request: Request): Request {
+    if (request.method !== 'GET' || this.#connection.disableCompression) return request
+    return { ...request, headers: { 'accept-encoding': 'gzip', ...request.headers } }
+  }
+
   async #retrying(request: Request, attempt: (credential: Credential) => Promise<string>): Promise<string> {
     let refreshed = false
     for (let failures = 1; ; failures++) {
-      const credential = await untilAborted(Promise.resolve(this.#credentials.get()), request.signal)
+      const coming = this.#credentials.get()
+      const credential = coming instanceof Promise ? await untilAborted(coming, request.signal) : coming
       try {
         return await attempt(credential)
       } catch (error) {
@@ -116,7 +119,7 @@ export class Requester {
         silence.refresh()
         consume(chunk)
       })
-      const body = await decode(response, Buffer.concat(chunks), lost)
+      const body = Buffer.concat(chunks).toString()
       if (!accepted) throw ApiError.fromResponse(title, response.status, body, response.headers['retry-after'])
       return body
     } finally {
@@ -150,27 +153,4 @@ function assertSendable(headers: OutgoingHttpHeaders): void {
 function safeToRepeat(method: string, error: unknown): boolean {
   if (error instanceof ConnectionError) return method === 'GET' || !error.sent
   return hasCode(error, 429) || (method === 'GET' && hasCode(error, 500, 502, 503, 504))
-}
-
-function drain({ body }: HttpResponse, lost: (cause: unknown) => Error, consume: Consumer): Promise<void> {
-  return new Promise((resolve, reject) => {
-    if (body.destroyed) return reject(lost(body.errored ?? 'the connection was closed'))
-    body.on('data', (chunk: Buffer) => {
-      try {
-        consume(chunk)
-      } catch (error) {
-        reject(error)
-        body.destroy()
-      }
-    })
-    body.on('end', resolve)
-    body.on('error', (cause) => reject(lost(cause)))
-    body.on('close', () => body.readableEnded || reject(lost('the connection was closed')))
-  })
-}
-
-async function decode({ headers }: HttpResponse, bytes: Buffer, lost: (cause: unknown) => Error): Promise<string> {
-  if (bytes.length < Number(headers['content-length'])) throw lost('the answer was cut short')
-  if (headers['content-encoding'] !== 'gzip') return bytes.toString()
-  return promisify(gunzip)(bytes).then(String, (cause: unknown) => Promise.reject(lost(cause)))
 }

@@ -19,6 +19,8 @@ export interface ListOptions extends Selection, CallOptions {
   readonly metadataOnly?: boolean | undefined
   /** Objects per request. Default: 500. */
   readonly pageSize?: number | undefined
+  /** @internal Lets `managedFields` come back empty, which spares parsing them. */
+  readonly skipManagedFields?: boolean | undefined
   /** 1 turns the client's own retries off, for callers that have theirs. */
   readonly maxAttempts?: number | undefined
 }

@@ -14,7 +14,9 @@ export const patchTypes = {
 /** Lists of built-in kinds and metadata-only answers lack the true type, which every object here has. */
 export function typed<T extends object>({ apiVersion, kind }: Kind, object: T): T {
   const present = object as Partial<KubeObject>
-  return present.kind === kind && present.apiVersion === apiVersion ? object : { ...object, apiVersion, kind }
+  if (present.kind === kind && present.apiVersion === apiVersion) return object
+  // On Node 20, a spread that is followed by new fields gives every result a hidden class of its own.
+  return Object.assign({ apiVersion, kind, ...object }, { apiVersion, kind })
 }
 
 export function deleteBody({ uid, resourceVersion, propagation, gracePeriodSeconds, dryRun }: DeleteOptions): object {

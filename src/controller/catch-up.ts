@@ -55,7 +55,8 @@ export class CatchUp {
 
   async #count({ kind, options }: Informer): Promise<Census> {
     const census = { version: '', newest: '', uids: new Set<string>() }
-    for await (const page of this.#client.pages(kind, { ...options, metadataOnly: true, signal: this.#signal })) {
+    const request = { ...options, metadataOnly: true, skipManagedFields: true, signal: this.#signal }
+    for await (const page of this.#client.pages(kind, request)) {
       census.version = page.resourceVersion
       for (const { metadata } of page.items) {
         census.uids.add(metadata.uid)

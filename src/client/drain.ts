@@ -1,0 +1,33 @@
+import { pipeline } from 'node:stream'
+import { createGunzip } from 'node:zlib'
+import type { HttpResponse } from './exchange.js'
+
+/** Takes each chunk of an answer as it comes. What it throws ends the request. */
+export type Consumer = (chunk: Buffer) => void
+
+/** Each piece costs a trip to another thread. */
+const unzippedChunkBytes = 128 << 10
+
+/** Hands on a body, unzipped if need be, and resolves once it is whole. `lost` words a failure of the connection. */
+export function drain(response: HttpResponse, lost: (cause: unknown) => Error, consume: Consumer): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const { headers, body: raw } = response
+    if (raw.destroyed) return reject(lost(raw.errored ?? 'the connection was closed'))
+    const zipped = headers['content-encoding'] === 'gzip'
+    // The pipeline passes each failure on to its last stream, and unzipping notices an answer that is cut short.
+    const body = zipped ? pipeline(raw, createGunzip({ chunkSize: unzippedChunkBytes }), () => {}) : raw
+    let missingBytes = zipped ? 0 : Number(headers['content-length'])
+    body.on('data', (chunk: Buffer) => {
+      missingBytes -= chunk.length
+      try {
+        consume(chunk)
+      } catch (error) {
+        reject(error)
+        body.destroy()
+      }
+    })
+    body.on('end', () => (missingBytes > 0 ? reject(lost('the answer was cut short')) : resolve()))
+    body.on('error', (cause) => reject(lost(cause)))
+    body.on('close', () => body.readableEnded || reject(lost('the connection was closed')))
+  })
+}
