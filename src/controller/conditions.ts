@@ -17,7 +17,7 @@ export function withFinding(conditions: readonly Condition[], finding: Finding, 
   const earlier = conditions[position]
   const lastTransitionTime =
     earlier?.status === finding.status && earlier.observedGeneration ? earlier.lastTransitionTime : now
-  const condition = { ...finding, message: shortened(finding.message), lastTransitionTime }
+  const condition = { lastTransitionTime, ...finding, message: shortened(finding.message) }
   return earlier ? conditions.with(position, condition) : [...conditions, condition]
 }
 
@@ -48,11 +48,16 @@ export function summarise(
   ]
 }
 
-export function timestamp(date: Date = new Date()): string {
-  return date.toISOString().replace(/\.\d+Z$/, 'Z')
+let clock = { second: 0, text: '' }
+
+/** The time in whole seconds, as Kubernetes keeps it. Each pass asks several times, so it is formatted once a second. */
+export function timestamp(): string {
+  const second = Math.floor(Date.now() / 1000)
+  if (second !== clock.second) clock = { second, text: new Date(second * 1000).toISOString().replace('.000', '') }
+  return clock.text
 }
 
 /** The server stores a lone surrogate as another character, and the text would then never compare equal. */
 export function shortened(message: string, limit: number = maxMessageLength): string {
-  return Buffer.from(message.length > limit ? `${message.slice(0, limit - 1)}…` : message).toString()
+  return (message.length > limit ? `${message.slice(0, limit - 1)}…` : message).toWellFormed()
 }

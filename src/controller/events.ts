@@ -1,4 +1,4 @@
-import { randomBytes } from 'node:crypto'
+import { randomUUID } from 'node:crypto'
 import type { Client } from '../client/client.js'
 import { hasCode, isNotFound, messageOf } from '../client/errors.js'
 import { Event } from '../kinds/built-in.js'
@@ -72,8 +72,8 @@ export class EventRecorder {
     const { name, namespace, uid } = metadata
     const id = [uid, occurrence.source, occurrence.type, occurrence.reason, occurrence.message].join('\n')
     const series = this.#series.get(id) ?? {
+      name: `${uid}.${randomUUID().slice(-12)}`,
       ...occurrence,
-      name: `${uid}.${randomBytes(6).toString('hex')}`,
       involvedObject: { apiVersion, kind, name, namespace, uid },
       firstTimestamp: timestamp(),
       lastTimestamp: '',

@@ -19,8 +19,8 @@ export function makeContext(pass: Pass): Context<Pass['object'], Access, object>
   const { runtime } = pass.term
   const shared = (kind: Kind): Kind => declared(pass, pass.local, 'patches', declared(pass, pass.local, 'reads', kind))
   return {
-    ...clusterContext(pass, pass.local),
     signal: pass.signal,
+    ...clusterContext(pass, pass.local),
     log: pass.log,
     metrics: runtime.metrics,
     operatorNamespace: runtime.namespace,
@@ -68,8 +68,8 @@ function clusterContext(pass: Pass, reach: Reach): ClusterContext {
   const written = (kind: Kind, write: Promise<KubeObject>): Promise<KubeObject> =>
     notingStatusless(pass, reach, kind, pass.attend(write))
   return {
-    ...clusterView(pass, reach),
     apply: async (kind, ref, draft, options) => written(kind, apply(pass, reach, owned(kind), ref, draft, options)),
+    ...clusterView(pass, reach),
     create: async (kind, draft, options) => written(kind, create(pass, reach, owned(kind), draft, options)),
     children: async (kind) => notingStatusless(pass, reach, kind, childrenOf(pass, reach, owned(kind))),
     keep: (kind, ref) => {

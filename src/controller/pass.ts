@@ -101,7 +101,7 @@ export class Pass {
       },
     }
     this.local = this.reach(runtime.clusters.local)
-    this.statusClient = runtime.clusters.local.client.with({ ...this.#scope, signal })
+    this.statusClient = runtime.clusters.local.client.with({ signal, ...this.#scope })
     const overdue = (): void =>
       this.abort(new Error(`The pass exceeded its deadline of ${controller.timeout / 1000} s`))
     const deadline = setTimeout(overdue, controller.timeout)
@@ -119,7 +119,7 @@ export class Pass {
   }
 
   reach(cache: Cache, kubeconfig?: KubeconfigRef): Reach {
-    return { cache, kubeconfig, client: cache.client.with({ ...this.#scope, signal: this.signal }) }
+    return { cache, kubeconfig, client: cache.client.with({ signal: this.signal, ...this.#scope }) }
   }
 
   /** The object as the server has it now. A successor of the same name does not count. */

@@ -76,22 +76,28 @@ export class WorkQueue {
     return this.#active.size === 0 ? Promise.resolve() : new Promise((resolve) => this.#onIdle.push(resolve))
   }
 
-  /** Waiting for the event loop merges a burst of events, and lets I/O in between turns that need none. */
+  /**
+   * Waiting for the event loop merges a burst of events, and lets I/O in between turns that need none. The backlog is
+   * mostly such turns, so it gets one at a time, and the requests of fresh work never wait for more than one.
+   */
   #schedule(): void {
     if (this.#scheduled) return
     this.#scheduled = true
     setImmediate(() => {
       this.#scheduled = false
-      while (this.#active.size - this.#aside.size < this.#options.concurrency && this.depth > 0) this.#startNext()
+      while (this.#active.size - this.#aside.size < this.#options.concurrency && this.depth > 0) {
+        if (this.#startNext() === this.#lanes[Priority.backlog]) return this.#schedule()
+      }
     })
   }
 
-  #startNext(): void {
+  /** Returns the lane that it took from. */
+  #startNext(): Map<string, number> | undefined {
     const waiting = this.#lanes.filter(({ size }) => size > 0)
     const round = ++this.#turns / fairnessPeriod
     const lane = (Number.isInteger(round) && waiting[1 + (round % (waiting.length - 1))]) || waiting[0]
     const [key, arrived] = lane?.entries().next().value ?? []
-    if (key === undefined || arrived === undefined) return
+    if (key === undefined || arrived === undefined) return undefined
     lane?.delete(key)
     this.#cancelTimer(key)
     const since = performance.now()
@@ -102,6 +108,7 @@ export class WorkQueue {
       clearTimeout(patience)
       this.#finish(key)
     })
+    return lane
   }
 
   #stepAside(key: string): void {
