@@ -1,0 +1,52 @@
+import { scenarios } from './scenarios.js'
+import { median } from './support/statistics.js'
+
+/** A result is a row with `samples`: by contender, the figure of each run. */
+export function summaryOf({ row, scenario, samples }) {
+  const [trimtab, peer] = ['trimtab', scenarios[scenario].peer].map((name) => median(samples[name]))
+  return { row, trimtab, peer, ratio: peer === 0 ? null : trimtab / peer }
+}
+
+/** Markdown: Trimtab beside its peer, and then the other contenders. */
+export function tablesOf(results) {
+  const main = results.map((result) => {
+    const { row, scenario, samples, unit } = result
+    const { peer } = scenarios[scenario]
+    const { ratio } = summaryOf(result)
+    const figures = [cell(samples.trimtab, unit), cell(samples[peer], unit)]
+    return [`\`${row}\``, ...figures, peer, ratio === null ? '' : `${significant(ratio, 2)}×`, verdictOf(result)]
+  })
+  const othersOf = ({ scenario, samples }) => (scenarios[scenario].others ?? []).filter((name) => samples[name]?.length)
+  const others = [...new Set(results.flatMap(othersOf))]
+  const beside = results
+    .filter((result) => othersOf(result).length > 0)
+    .map(({ row, samples, unit }) => [`\`${row}\``, ...others.map((name) => cell(samples[name], unit))])
+  const tables = [table(['Row', 'Trimtab', 'Peer', 'The peer is', 'Ratio', 'Target'], main)]
+  return [...tables, ...(others.length > 0 ? [table(['Row', ...others], beside)] : [])].join('\n\n')
+}
+
+function verdictOf(result) {
+  const { maxRatio, exactly, samples } = result
+  const met = maxRatio ? summaryOf(result).ratio <= maxRatio : samples.trimtab.every((each) => each === exactly)
+  const target = maxRatio ? `≤ ${maxRatio}×` : exactly
+  return target === undefined ? '' : `${target}: ${met ? 'met' : '**missed**'}`
+}
+
+/** The median, and the range if the runs differ. */
+function cell(values = [], unit = '') {
+  if (values.length === 0) return ''
+  const [middle, least, most] = [median(values), Math.min(...values), Math.max(...values)].map((n) => significant(n, 3))
+  return [middle, unit, least === most ? '' : `(${least}–${most})`].filter(Boolean).join(' ')
+}
+
+export function significant(value, digits) {
+  return value.toLocaleString(
+    'en-US',
+    value >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits },
+  )
+}
+
+function table(head, lines) {
+  const line = (cells) => `| ${cells.join(' | ')} |`.replaceAll('  ', ' ')
+  return [line(head), `|${'---|'.repeat(head.length)}`, ...lines.map(line)].join('\n')
+}
