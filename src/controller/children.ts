@@ -1,7 +1,7 @@
 import type { Informer } from '../cache/informer.js'
 import { type Kind, kindId } from '../kinds/kind.js'
 import type { KubeObject } from '../kinds/object.js'
-import { belongsTo, childrenEntry, childWatch, marks } from './ownership.js'
+import { belongsTo, childrenEntry, childWatch, isLeftBehind, marks, namesakesEntry } from './ownership.js'
 import type { Pass, Reach } from './pass.js'
 import { inOrder, readable } from './reads.js'
 import type { Source } from './sources.js'
@@ -15,7 +15,18 @@ export async function childrenOf(pass: Pass, reach: Reach, kind: Kind): Promise<
   )
 }
 
-/** The metadata of the same from the server, which also knows of a create whose answer was lost, or of a last leader's. */
+/**
+ * The children of an earlier object of this name that are due for garbage collection. If the collector's watch was away
+ * while the name changed hands, it sees an update and never takes them.
+ */
+export async function leftBehindFor(pass: Pass, reach: Reach, kind: Kind): Promise<KubeObject[]> {
+  const informers = reach.kubeconfig ? [] : await childInformers(pass, reach, kind)
+  const namesakes = informers.flatMap(({ store }) => store.lookUp(namesakesEntry(pass.object)))
+  const ofOthers = namesakes.filter(({ metadata }) => metadata.labels?.[marks.ownerUid] !== pass.object.metadata.uid)
+  return ownedAmong(pass, ofOthers).filter((child) => isLeftBehind(child, pass.object))
+}
+
+/** The metadata of this object's children from the server, which also knows of a create whose answer was lost, or of a last leader's. */
 export async function liveChildrenOf(pass: Pass, reach: Reach, kind: Kind): Promise<KubeObject[]> {
   const labels = { [marks.controller]: pass.term.id, [marks.ownerUid]: pass.object.metadata.uid }
   const lists = (await childInformers(pass, reach, kind))

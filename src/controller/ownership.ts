@@ -67,7 +67,10 @@ export function refersTo(child: KubeObject, owner: KubeObject): boolean {
   return child.metadata.ownerReferences?.some(({ uid }) => uid === owner.metadata.uid) ?? false
 }
 
-const byOwner = { owner: (child: KubeObject): string[] => [child.metadata.labels?.[marks.ownerUid] ?? ''] }
+const byOwner = {
+  owner: (child: KubeObject): string[] => [child.metadata.labels?.[marks.ownerUid] ?? ''],
+  ownerKey: (child: KubeObject): string[] => [ownerKeyOf(child) ?? ''],
+}
 
 /** Selects one controller's children, indexed by their owner. */
 export function childWatch(controllerId: string): WatchOptions {
@@ -76,6 +79,16 @@ export function childWatch(controllerId: string): WatchOptions {
 
 export function childrenEntry(owner: KubeObject): string {
   return indexEntry('owner', owner.metadata.uid)
+}
+
+/** As `childrenEntry`, with the children of earlier objects of the owner's name. */
+export function namesakesEntry(owner: KubeObject): string {
+  return indexEntry('ownerKey', keyOf(owner.metadata))
+}
+
+/** Whether a child that `belongsTo` the owner has no owner but an earlier object of that name. */
+export function isLeftBehind(child: KubeObject, owner: KubeObject): boolean {
+  return child.metadata.ownerReferences?.length === 1 && controllerOf(child) !== undefined && !refersTo(child, owner)
 }
 
 /** `apply` met an object that this controller did not make for this owner. */

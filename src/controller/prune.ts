@@ -1,7 +1,7 @@
 import { ConfigError, isConflict, isNotFound } from '../client/errors.js'
 import type { Kind } from '../kinds/kind.js'
 import { type KubeObject, keyOf } from '../kinds/object.js'
-import { childrenOf, liveChildrenOf } from './children.js'
+import { childrenOf, leftBehindFor, liveChildrenOf } from './children.js'
 import { hasFinalizer } from './finalizer.js'
 import { belongsTo, canReferTo, isRetained, refersTo } from './ownership.js'
 import type { Pass, Reach } from './pass.js'
@@ -27,7 +27,8 @@ export async function prune(pass: Pass): Promise<void> {
   const locations = await locationsOf(pass)
   const isUnwanted = ({ reach, kind, child }: Found): boolean =>
     !pass.kept.has(kind, reach.kubeconfig, child) && !isRetained(child) && !child.metadata.deletionTimestamp
-  const unwanted = (await search(pass, locations, childrenOf)).filter(isUnwanted)
+  const found = [...(await search(pass, locations, childrenOf)), ...(await search(pass, locations, leftBehindFor))]
+  const unwanted = found.filter(isUnwanted)
   if (unwanted.length > 0 && (await specIsCurrent(pass))) {
     for (const each of unwanted) await deleteChild(pass, each)
   }

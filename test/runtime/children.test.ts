@@ -216,3 +216,21 @@ test('a child of a kind that cannot report a status is ready once it exists, and
   await set({ value: 'slow' })
   await until({ status: 'Unknown', message: expect.stringContaining('Widget child') })
 })
+
+test('what the garbage collector has missed of an earlier object of the same name is pruned', async () => {
+  const { at, set, until, names } = await rig(maker())
+  await set({ names: ['x'] })
+  await until()
+  const { labels, annotations, ownerReferences } = (await client.get(ConfigMap, at('x'))).metadata
+  // The collector cannot look up an owner of this group, so only the operator can delete these.
+  const earlier = { ...ownerReferences[0], apiVersion: 'unserved.example.com/v1', uid: 'earlier' }
+  const marks = { annotations, labels: { ...labels, 'trimtab.dev/owner-uid': earlier.uid } }
+  const owners = { freed: [], shared: [earlier, { ...earlier, uid: 'other', controller: false }], missed: [earlier] }
+  for (const [name, ownerReferences] of Object.entries(owners)) {
+    await client.create(ConfigMap, { metadata: { ...at(name), ...marks, ownerReferences } })
+  }
+  await untilGone(ConfigMap, at('missed'))
+  await set({ names: ['x', 'y'] })
+  await until()
+  expect(await names(ConfigMap)).toEqual(['freed', 'shared', 'x', 'y'])
+})
