@@ -1,5 +1,5 @@
 import { isConflict, isNotServed, isOutage, messageOf } from '../client/errors.js'
-import { type KubeObject, keyOf } from '../kinds/object.js'
+import { conditionOf, type KubeObject, keyOf } from '../kinds/object.js'
 import { isResource } from '../kinds/resource.js'
 import { tracksChildrenOnOwner } from './declaration.js'
 import { toMilliseconds } from './duration.js'
@@ -115,7 +115,9 @@ async function cleanUpVanished(pass: Pass): Promise<Outcome<object> | undefined>
 
 async function standBack(pass: Pass, cause: string): Promise<undefined> {
   const message = `Paused: ${cause}`
-  if (await writePaused(pass)) {
+  // A new generation has the condition written again, which is no news.
+  const known = conditionOf(pass.object, 'Paused')?.status === 'True'
+  if ((await writePaused(pass)) && !known) {
     pass.memory.acted = true
     pass.event('Normal', 'Paused', message)
   }

@@ -189,6 +189,7 @@ test('a paused object shows Paused, holds its deletion, and resumes when the pau
   await until('a', 'Ready')
 
   await annotate('a', { [paused]: '' })
+  await until('a', 'Paused')
   await client.delete(Network, 'a')
   await drained()
   expect(callsFor('a')).toEqual(['a', 'a'])
