@@ -1,9 +1,10 @@
 // Takes the ways in which a user gets Trimtab, each from a fresh copy of the working tree, outside the checkout.
-import { execFileSync } from 'node:child_process'
+import { execFile } from 'node:child_process'
 import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { delimiter, join, relative } from 'node:path'
 import { fileURLToPath, pathToFileURL } from 'node:url'
+import { promisify } from 'node:util'
 
 const root = fileURLToPath(new URL('..', import.meta.url))
 const scratch = mkdtempSync(join(tmpdir(), 'trimtab-package-'))
@@ -23,12 +24,14 @@ const env = {
   npm_config_fund: 'false',
 }
 
-function run(cwd, program, ...args) {
+async function run(cwd, program, ...args) {
   console.log(`${relative(scratch, cwd)}$ ${program} ${args.join(' ')}`)
   try {
-    return execFileSync(program, args, { cwd, env, encoding: 'utf8', stdio: 'pipe', timeout: 600_000 })
+    const running = promisify(execFile)(program, args, { cwd, env, timeout: 600_000 })
+    running.child.stdin.end()
+    return (await running).stdout
   } catch (error) {
-    throw new Error(`It failed:\n${error.stdout}${error.stderr}`)
+    throw new Error(`${program} ${args.join(' ')} failed:\n${error.stdout}${error.stderr}`)
   }
 }
 
@@ -36,28 +39,55 @@ function expectIn(output, line) {
   if (!output.includes(line)) throw new Error(`"${line}" is missing from:\n${output}`)
 }
 
-function installAndRun(name, source) {
+async function installAndRun(name, source) {
   const folder = join(scratch, name)
   mkdirSync(folder)
-  run(folder, 'npm', 'install', '--prefix', '.', source)
-  expectIn(run(folder, 'npx', '--no', 'trimtab', 'dev', '--once'), 'Platform main: ready')
+  await run(folder, 'npm', 'install', '--prefix', '.', source)
+  expectIn(await run(folder, 'npx', '--no', 'trimtab', 'dev', '--once'), 'Platform main: ready')
   return folder
 }
 
-function initAndInstall(from, name, source) {
+async function initAndInstall(from, name, source) {
   const folder = join(scratch, name)
-  run(from, 'npx', '--no', 'trimtab', 'init', folder)
+  await run(from, 'npx', '--no', 'trimtab', 'init', folder)
   expectIn(readFileSync(join(folder, 'package.json'), 'utf8'), source)
-  run(folder, 'npm', 'install')
+  await run(folder, 'npm', 'install')
   return folder
+}
+
+async function fromTarball() {
+  await run(clone, 'npm', 'pack', '--pack-destination', scratch)
+  const tarball = join(
+    scratch,
+    readdirSync(scratch).find((name) => name.endsWith('.tgz')),
+  )
+  await run(clone, 'npx', '--no', '--', 'publint', 'run', tarball, '--strict')
+  const project = await installAndRun('from-tarball', tarball)
+  cpSync(join(root, 'examples/sites'), join(project, 'sites'), { recursive: true })
+  expectIn(await run(project, 'npx', '--no', 'trimtab', 'manifests', 'sites/operator.ts'), 'sites.web.example.com')
+
+  const greeter = await initAndInstall(project, 'greeter', `file:${tarball}`)
+  expectIn(await run(greeter, 'npm', 'test'), '1 passed')
+  expectIn(await run(greeter, 'npm', 'run', 'dev', '--', '--once'), 'world: ready')
+}
+
+async function fromGit() {
+  const project = await installAndRun('from-git', `git+${pathToFileURL(clone)}`)
+  await run(project, 'npx', '--no', 'trimtab', 'init', '../by-git')
+  expectIn(readFileSync(join(scratch, 'by-git/package.json'), 'utf8'), `"git+${pathToFileURL(clone)}#`)
+}
+
+async function fromFreshClone() {
+  await run(scratch, 'git', 'clone', '--quiet', clone, 'fresh')
+  expectIn(await run(join(scratch, 'fresh'), 'npm', 'start', '--', '--once'), 'Platform main: ready')
 }
 
 try {
   const made = /^(\.git|node_modules|dist|build|coverage|[^/]*\.tgz)$/
   cpSync(root, clone, { recursive: true, filter: (path) => !made.test(relative(root, path)) })
-  run(clone, 'git', 'init', '--quiet')
-  run(clone, 'git', 'add', '--all')
-  run(
+  await run(clone, 'git', 'init', '--quiet')
+  await run(clone, 'git', 'add', '--all')
+  await run(
     clone,
     'git',
     '-c',
@@ -70,26 +100,9 @@ try {
     'Check',
   )
 
-  run(clone, 'npm', 'pack', '--pack-destination', scratch)
-  const tarball = join(
-    scratch,
-    readdirSync(scratch).find((name) => name.endsWith('.tgz')),
-  )
-  run(clone, 'npx', '--no', '--', 'publint', 'run', tarball, '--strict')
-  const project = installAndRun('from-tarball', tarball)
-  cpSync(join(root, 'examples/sites'), join(project, 'sites'), { recursive: true })
-  expectIn(run(project, 'npx', '--no', 'trimtab', 'manifests', 'sites/operator.ts'), 'sites.web.example.com')
-
-  const greeter = initAndInstall(project, 'greeter', `file:${tarball}`)
-  expectIn(run(greeter, 'npm', 'test'), '1 passed')
-  expectIn(run(greeter, 'npm', 'run', 'dev', '--', '--once'), 'world: ready')
-
-  const fromGit = installAndRun('from-git', `git+${pathToFileURL(clone)}`)
-  run(fromGit, 'npx', '--no', 'trimtab', 'init', '../by-git')
-  expectIn(readFileSync(join(scratch, 'by-git/package.json'), 'utf8'), `"git+${pathToFileURL(clone)}#`)
-
-  run(clone, 'git', 'clean', '-qdfx')
-  expectIn(run(clone, 'npm', 'start', '--', '--once'), 'Platform main: ready')
+  // All end before the folder is removed, whichever fails.
+  const results = await Promise.allSettled([fromTarball(), fromGit().then(fromFreshClone)])
+  for (const { reason } of results) if (reason) throw reason
   console.log('The package works from a tarball, from git and from a fresh clone.')
 } finally {
   rmSync(scratch, { recursive: true, force: true })
