@@ -19,7 +19,7 @@ export const contenders = {
   trimtab: {
     command: (kind) => [...trimtabCommand, 'run', here('trimtab', `${kind}.js`), '-n', 'default', ...noEndpoints],
   },
-  'controller-runtime': controllerRuntime('--tuned', '--writes=consistent-update'),
+  'controller-runtime, consistent reads': controllerRuntime('--tuned', '--writes=consistent-update'),
   'controller-runtime, cached reads': controllerRuntime('--tuned', '--writes=update'),
   'controller-runtime, apply': controllerRuntime('--tuned', '--writes=apply'),
   'controller-runtime, defaults': controllerRuntime(),

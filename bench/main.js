@@ -20,6 +20,9 @@ const flags = program
 if (process.platform !== 'linux')
   program.error('The benchmark reads CPU time and memory from /proc, so it needs Linux.')
 
+// Exiting is what ends the programs and the cluster.
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1))
+
 const chosen = rows.filter(({ row, partOf }) => flags.only?.some((name) => name === row || name === partOf) ?? true)
 const results = []
 for (const name of new Set(chosen.map(({ scenario }) => scenario))) {
@@ -35,9 +38,9 @@ if (flags.json) console.log(JSON.stringify(results.map(summaryOf), null, 2))
 if (flags.chart) writeFileSync(flags.chart, chartOf(results))
 
 async function measure(name, itsRows) {
-  const { peer, others = [], stages = {}, play } = scenarios[name]
+  const { peers, others = [], stages = {}, play } = scenarios[name]
   const rowsOf = (contender) => itsRows.filter(({ stage }) => !stage || (stages[contender]?.includes(stage) ?? true))
-  const lineUp = ['trimtab', peer, ...(flags.others ? others : [])].filter((each) => rowsOf(each).length > 0)
+  const lineUp = ['trimtab', ...peers, ...(flags.others ? others : [])].filter((each) => rowsOf(each).length > 0)
   for (const contender of lineUp) contenders[contender]?.install?.()
   const turns = []
   await play(async (turn) => {

@@ -2,32 +2,41 @@ import { scenarios } from './scenarios.js'
 import { median } from './support/statistics.js'
 
 /** A result is a row with `samples`: by contender, the figure of each run. */
-export function summaryOf({ row, scenario, samples }) {
-  const [trimtab, peer] = ['trimtab', scenarios[scenario].peer].map((name) => median(samples[name]))
-  return { row, trimtab, peer, ratio: peer === 0 ? null : trimtab / peer }
+export function summaryOf(result) {
+  const [trimtab, peer] = ['trimtab', bestPeerOf(result)].map((name) => median(result.samples[name]))
+  return { row: result.row, trimtab, peer, ratio: peer === 0 ? null : trimtab / peer }
 }
 
-/** Markdown: Trimtab beside its peer, and then the other contenders. */
+function bestPeerOf({ scenario, samples }) {
+  const measured = scenarios[scenario].peers.filter((name) => samples[name]?.length)
+  return measured.toSorted((a, b) => median(samples[a]) - median(samples[b]))[0]
+}
+
+/** Markdown: Trimtab beside its peer, and then all peers of the rows that have several. */
 export function tablesOf(results) {
   const main = results.map((result) => {
-    const { row, scenario, samples, unit } = result
-    const { peer } = scenarios[scenario]
+    const { row, samples, unit } = result
+    const peer = bestPeerOf(result)
     const { ratio } = summaryOf(result)
     const figures = [cell(samples.trimtab, unit), cell(samples[peer], unit)]
     return [`\`${row}\``, ...figures, peer, ratio === null ? '' : `${significant(ratio, 2)}×`, verdictOf(result)]
   })
-  const othersOf = ({ scenario, samples }) => (scenarios[scenario].others ?? []).filter((name) => samples[name]?.length)
-  const others = [...new Set(results.flatMap(othersOf))]
-  const beside = results
-    .filter((result) => othersOf(result).length > 0)
-    .map(({ row, samples, unit }) => [`\`${row}\``, ...others.map((name) => cell(samples[name], unit))])
+  const othersOf = ({ samples }) => Object.keys(samples).filter((name) => name !== 'trimtab' && samples[name].length)
+  const crowded = results.filter((result) => othersOf(result).length > 1)
+  const others = [...new Set(crowded.flatMap(othersOf))]
+  const beside = crowded.map(({ row, samples, unit }) => [
+    `\`${row}\``,
+    ...others.map((name) => cell(samples[name], unit)),
+  ])
   const tables = [table(['Row', 'Trimtab', 'Peer', 'The peer is', 'Ratio', 'Target'], main)]
   return [...tables, ...(others.length > 0 ? [table(['Row', ...others], beside)] : [])].join('\n\n')
 }
 
 function verdictOf(result) {
   const { maxRatio, exactly, samples } = result
-  const met = maxRatio ? summaryOf(result).ratio <= maxRatio : samples.trimtab.every((each) => each === exactly)
+  const met = maxRatio
+    ? (summaryOf(result).ratio ?? Infinity) <= maxRatio
+    : samples.trimtab.every((each) => each === exactly)
   const target = maxRatio ? `≤ ${maxRatio}×` : exactly
   return target === undefined ? '' : `${target}: ${met ? 'met' : '**missed**'}`
 }

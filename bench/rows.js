@@ -34,8 +34,8 @@ export const rows = [
   { row: 'import', scenario: 'import', figure: 'ms', unit: 'ms', maxRatio: 0.3 },
   { row: 'wait-latency', scenario: 'wait', stage: 'scattered', figure: 'ms', unit: 'ms', maxRatio: 1 },
   { row: 'wait-requests', partOf: 'wait-latency', scenario: 'wait', stage: 'scattered', figure: 'reads' },
-  { row: 'wait-latency-last', scenario: 'wait', stage: 'last', figure: 'lastMs', unit: 'ms' },
+  { row: 'wait-latency-last', partOf: 'wait-latency', scenario: 'wait', stage: 'last', figure: 'lastMs', unit: 'ms' },
   { row: 'platform', scenario: 'platform', figure: 'seconds', unit: 's', maxRatio: 0.5 },
   { row: 'scale', scenario: 'scale', figure: 'seconds', unit: 's', maxRatio: 1 },
-  { row: 'scale-memory', partOf: 'scale', scenario: 'scale', figure: 'peakMiB', unit: 'MiB', maxRatio: 1 },
+  { row: 'scale-memory', partOf: 'scale', scenario: 'scale', figure: 'addedMiB', unit: 'MiB', maxRatio: 1 },
 ]

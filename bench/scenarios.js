@@ -1,35 +1,29 @@
 import { withPods } from './scenarios/cache.js'
 import { importTime } from './scenarios/import.js'
 import { platform } from './scenarios/platform.js'
+import { scale } from './scenarios/scale.js'
 import { wait } from './scenarios/wait.js'
 import { widgets } from './scenarios/widgets.js'
 
+const [consistent, cached, apply, defaults] = ['consistent reads', 'cached reads', 'apply', 'defaults'].map(
+  (variant) => `controller-runtime, ${variant}`,
+)
+const aboutWriting = ['restart', 'editsAtRestart', 'steadyEdits']
+
 /**
- * `peer` is whom Trimtab is compared with, and `others` are shown beside it. `stages` limits a contender to the stages
- * that can tell something about it. `play` is given a function that takes all turns, and hands it one turn's work.
+ * In each row Trimtab is compared with the best of `peers`, and `others` are shown beside them. `stages` limits a
+ * contender to the stages that can tell something new about it. `play` is given a function that takes all turns, and hands it one turn's work.
  */
 export const scenarios = {
   widgets: {
-    peer: 'controller-runtime',
-    others: ['controller-runtime, cached reads', 'controller-runtime, apply', 'controller-runtime, defaults', 'kopf'],
-    stages: {
-      'controller-runtime, cached reads': [],
-      'controller-runtime, apply': [],
-      kopf: ['idle', 'restart', 'steadyEdits'],
-    },
+    peers: [consistent, cached, apply],
+    others: [defaults, 'kopf'],
+    stages: { [cached]: aboutWriting, [apply]: aboutWriting, kopf: ['idle', 'restart', 'steadyEdits'] },
     play: (takeTurns) => takeTurns(widgets),
   },
-  scale: {
-    peer: 'ten times 3,000',
-    play: (takeTurns) =>
-      takeTurns(async (contender, stages) => {
-        if (contender === 'trimtab') return widgets(contender, stages, 30_000)
-        const { seconds, peakMiB } = await widgets('trimtab', stages, 3000)
-        return { seconds: 10 * seconds, peakMiB: 10 * peakMiB }
-      }),
-  },
-  cache: { peer: 'controller-runtime', others: ['controller-runtime, defaults'], play: withPods },
-  import: { peer: '@kubernetes/client-node', play: (takeTurns) => takeTurns(importTime) },
-  wait: { peer: 'kubectl wait', play: (takeTurns) => takeTurns(wait) },
-  platform: { peer: 'helm install --wait', play: (takeTurns) => takeTurns(platform) },
+  scale: { peers: ['Trimtab at 3,000, times ten'], play: (takeTurns) => takeTurns(scale) },
+  cache: { peers: [cached], others: [defaults], play: withPods },
+  import: { peers: ['@kubernetes/client-node'], play: (takeTurns) => takeTurns(importTime) },
+  wait: { peers: ['kubectl wait'], play: (takeTurns) => takeTurns(wait) },
+  platform: { peers: ['helm install --wait'], play: (takeTurns) => takeTurns(platform) },
 }

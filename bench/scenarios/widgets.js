@@ -72,12 +72,16 @@ async function converge({ client, launch, ready, count }) {
   return { seconds, cpuSeconds, peakMiB, writesEach: writes / count, conflicts, events: requests.writes('events') }
 }
 
-async function restart({ client, launch }) {
+/** An operator that never got to work would write nothing too, so it has to take an edit afterwards. */
+async function restart({ client, launch, edit }) {
   const requestsSince = await countRequests(client)
   const program = launch()
   await program.quiet()
+  const restartWrites = (await requestsSince()).writes(...written, 'events')
+  await program.during(edit())
+  await program.quiet()
   await program.stop()
-  return { restartWrites: (await requestsSince()).writes(...written, 'events') }
+  return { restartWrites }
 }
 
 /** The edit comes as the operator begins on its backlog. */

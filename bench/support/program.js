@@ -23,6 +23,9 @@ export class Program {
     const env = { PATH: process.env.PATH, HOME: directory, KUBECONFIG: kubeconfig }
     this.#child = spawn(command, args, { env, stdio: ['ignore', 'pipe', log] })
     closeSync(log)
+    const kill = () => this.#child.kill('SIGKILL')
+    process.on('exit', kill)
+    this.#child.on('exit', () => process.off('exit', kill))
     this.#firstOutput = once(this.#child.stdout, 'data').then(() => performance.now())
     this.exited = once(this.#child, 'exit').then(([code]) => ({ code, at: performance.now() }))
   }
@@ -56,20 +59,24 @@ export class Program {
   /** Waits for something that depends on this process, and fails if the process ends first or it takes too long. */
   async during(awaited) {
     const ended = this.exited.then(({ code }) => Promise.reject(this.#failure(`ended with ${code}`)))
-    const overdue = sleep(longestWaitMs, undefined, { ref: false }).then(() => Promise.reject(this.#failure('hangs')))
-    return Promise.race([awaited, ended, overdue])
+    return Promise.race([awaited, ended, this.#overdue()])
   }
 
   /** Resolves with the time of its exit. */
   async succeeded() {
-    const { code, at } = await this.exited
+    const { code, at } = await Promise.race([this.exited, this.#overdue()])
     if (code !== 0) throw this.#failure(`ended with ${code}`)
     return at
   }
 
   async stop(signal = 'SIGTERM') {
     this.#child.kill(signal)
-    await this.exited
+    await Promise.race([this.exited, this.#overdue()])
+  }
+
+  async #overdue() {
+    await sleep(longestWaitMs, undefined, { ref: false })
+    throw this.#failure('hangs')
   }
 
   #failure(what) {

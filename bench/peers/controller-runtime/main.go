@@ -18,7 +18,7 @@ import (
 
 var (
 	kind        = flag.String("kind", "widgets", "what to reconcile: widgets or pods")
-	tuned       = flag.Bool("tuned", false, "use every setting that helps, in place of the defaults")
+	tuned       = flag.Bool("tuned", false, "use 16 workers, a lean cache, a warm standby and a Lease that is released")
 	writes      = flag.String("writes", "update", "how to write: update, consistent-update or apply")
 	leaderElect = flag.Bool("leader-elect", false, "work only while holding the Lease")
 )
