@@ -3,7 +3,7 @@ import { Secret } from 'trimtab/kinds'
 import { eventually } from 'trimtab/testing'
 import { expect, test } from 'vitest'
 import { declareCompass } from '../../src/operators/compass/operator.js'
-import { spawnTrimtab } from '../support/cli.js'
+import { noEndpoints, spawnTrimtab } from '../support/cli.js'
 import { cluster } from '../support/cluster.js'
 import { decoded, manyClusters } from './runtime-cluster.js'
 import { idLabel, landscape, loseReply, Mapping, never, unavailable, unsettled } from './support.js'
@@ -31,12 +31,11 @@ async function supervised(kcp) {
   await cluster.install(declareCompass(), { namespace: kcp.namespace })
   const kubeconfig = await cluster.writeKubeconfig(await cluster.asServiceAccount(kcp.ref('compass')))
   const args = ['run', 'compass', '--kubeconfig', kubeconfig, '-n', kcp.namespace, '--grace-period=10s']
-  const quiet = ['--metrics-bind-address=0', '--health-probe-bind-address=0']
   const env = { ...kcp.director.env, APP_REQUEST_TIMEOUT: `${timeoutMs}ms`, APP_SETTLE_WINDOW: '10s' }
   let current = null
   let ending = null
   const start = () => {
-    current = spawnTrimtab([...args, ...quiet], { env })
+    current = spawnTrimtab([...args, ...noEndpoints], { env })
     ending = null
   }
   const end = (signal) => current.child.kill(signal) && current.exited

@@ -3,7 +3,7 @@ import { Lease } from 'trimtab/kinds'
 import { eventually } from 'trimtab/testing'
 import { expect, test } from 'vitest'
 import { z } from 'zod'
-import { spawnTrimtab } from '../support/cli.js'
+import { noEndpoints, spawnTrimtab } from '../support/cli.js'
 import { client as admin, cluster, start, unique, untilCondition } from '../support/cluster.js'
 import { splitOperator } from './split-operator.js'
 
@@ -14,13 +14,7 @@ test('with three racing processes, Ready ends right on all of 200 objects', asyn
   const [Flow] = split.resources
   await cluster.install(split)
   const kubeconfig = await cluster.writeKubeconfig(await cluster.asServiceAccount(split))
-  const flags = [
-    '--kubeconfig',
-    kubeconfig,
-    '--leader-elect',
-    '--metrics-bind-address=0',
-    '--health-probe-bind-address=0',
-  ]
+  const flags = ['--kubeconfig', kubeconfig, '--leader-elect', ...noEndpoints]
   const processes = ['a', 'B', 'flow-c'].map((part) =>
     spawnTrimtab(['run', 'test/kit/split-operator.js', '--controllers', part, ...flags], {
       env: { OPERATOR_NAME: split.name },

@@ -4,12 +4,12 @@ import { operator } from 'trimtab'
 import { ConfigMap, Lease } from 'trimtab/kinds'
 import { eventually } from 'trimtab/testing'
 import { expect, onTestFinished, test } from 'vitest'
-import { spawnTrimtab, trimtab } from '../support/cli.js'
+import { noEndpoints, spawnTrimtab, trimtab } from '../support/cli.js'
 import { client, cluster, start } from '../support/cluster.js'
 import { faultProxy } from '../support/proxy.js'
 import { patient } from './widgets.js'
 
-const command = ['run', 'test/manager/spawned-operator.js', '--metrics-bind-address=0', '--health-probe-bind-address=0']
+const command = ['run', 'test/manager/spawned-operator.js', ...noEndpoints]
 
 async function spawned(flags) {
   const namespace = await cluster.namespace()

@@ -12,6 +12,7 @@ import { afterAll, expect, onTestFinished, test } from 'vitest'
 import { findPromtool } from '../manager/promtool.js'
 import { spawnTrimtab, trimtab } from '../support/cli.js'
 import { untilCondition } from '../support/cluster.js'
+import { looseCrd } from '../support/loose-crd.js'
 import { objectsChart, testCatalog } from '../support/platform.js'
 import { folder, shippedCatalog } from './shipped-catalog.js'
 
@@ -120,26 +121,6 @@ const [ServiceMonitor, PrometheusRule] = ['ServiceMonitor', 'PrometheusRule'].ma
   kind('monitoring.coreos.com/v1', name),
 )
 
-/** Stands in for the Prometheus operator's CRD, with no schema. */
-const crdFor = ({ group, plural, kind, version }) => ({
-  apiVersion: 'apiextensions.k8s.io/v1',
-  kind: 'CustomResourceDefinition',
-  metadata: { name: `${plural}.${group}` },
-  spec: {
-    group,
-    scope: 'Namespaced',
-    names: { kind, plural },
-    versions: [
-      {
-        name: version,
-        served: true,
-        storage: true,
-        schema: { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } },
-      },
-    ],
-  },
-})
-
 test('monitoring follows the Prometheus CRDs as they come and go, and its rules pass promtool', async () => {
   const namespace = await cluster.namespace('operator')
   const options = { namespace, watchFilter: namespace, log: { level: 'error' } }
@@ -158,7 +139,7 @@ test('monitoring follows the Prometheus CRDs as they come and go, and its rules 
   await untilCondition(Platform, 'shop', 'Ready', undefined, client)
   await until({ reason: 'Unused' })
 
-  await cluster.apply([ServiceMonitor, PrometheusRule].map(crdFor))
+  await cluster.apply([ServiceMonitor, PrometheusRule].map(looseCrd))
   await until({ reason: 'Ready', message: '' })
   const ref = { namespace, name: 'trimtab-shop' }
   const [monitor, rule, service] = await Promise.all(
@@ -218,9 +199,9 @@ test('monitoring follows the Prometheus CRDs as they come and go, and its rules 
   await promisify(execFile)(promtool, ['check', 'rules', 'rules.yaml', 'dashboard.yaml'], { cwd })
   await promisify(execFile)(promtool, ['test', 'rules', 'test.yaml'], { cwd })
 
-  await client.delete(CustomResourceDefinition, crdFor(PrometheusRule).metadata.name)
+  await client.delete(CustomResourceDefinition, looseCrd(PrometheusRule).metadata.name)
   await until({ message: expect.stringContaining('no PrometheusRule CRD') })
-  await client.delete(CustomResourceDefinition, crdFor(ServiceMonitor).metadata.name)
+  await client.delete(CustomResourceDefinition, looseCrd(ServiceMonitor).metadata.name)
   await until({ reason: 'Unused' })
   expect(await Promise.all([client.find(Service, ref), client.find(ConfigMap, dashboardRef)])).toEqual([
     undefined,

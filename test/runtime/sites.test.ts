@@ -5,7 +5,7 @@ import { conditionOf, kind } from 'trimtab'
 import { ConfigMap, Deployment } from 'trimtab/kinds'
 import { eventually } from 'trimtab/testing'
 import { expect, onTestFinished, test } from 'vitest'
-import { spawnTrimtab, trimtab } from '../support/cli.js'
+import { noEndpoints, spawnTrimtab, trimtab } from '../support/cli.js'
 import { client, cluster, untilCondition, untilGone } from '../support/cluster.js'
 
 const Site = kind('web.example.com/v1', 'Site')
@@ -20,13 +20,7 @@ test('the sites example installs with kubectl and runs under its generated role'
   const kubeconfig = await cluster.writeKubeconfig(
     await cluster.asServiceAccount({ namespace: 'sites-system', name: 'sites' }),
   )
-  const flags = [
-    '--kubeconfig',
-    kubeconfig,
-    '--leader-elect',
-    '--metrics-bind-address=0',
-    '--health-probe-bind-address=0',
-  ]
+  const flags = ['--kubeconfig', kubeconfig, '--leader-elect', ...noEndpoints]
   const running = spawnTrimtab(['run', file, ...flags], { env: { SITE_INVENTORY: inventory } })
 
   const ref = { namespace: await cluster.namespace(), name: 'shop' }

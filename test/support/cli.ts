@@ -5,6 +5,9 @@ import { onTestFinished } from 'vitest'
 
 export const root = fileURLToPath(new URL('../..', import.meta.url))
 
+/** Processes that run side by side cannot all have the default ports. */
+export const noEndpoints = ['--metrics-bind-address=0', '--health-probe-bind-address=0']
+
 /** Starts the built command. It sees only the kubeconfig that the test names, and is ended with the test. */
 export function spawnTrimtab(args, { env = {}, input, cwd = root } = {}) {
   const child = spawn(process.execPath, [`${root}dist/cli/main.js`, ...args], {

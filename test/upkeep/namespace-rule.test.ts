@@ -5,7 +5,8 @@ import { eventually } from 'trimtab/testing'
 import { expect, test } from 'vitest'
 import { namespaceRuleController } from '../../src/operators/platform/upkeep/namespace-rule/controller.js'
 import { client, cluster, unique, untilGone } from '../support/cluster.js'
-import { corner, looseCrd, namespace } from './corner.js'
+import { looseCrd } from '../support/loose-crd.js'
+import { corner, namespace } from './corner.js'
 
 const { set, until, writes, restart, applyExample, logs } = await corner(namespaceRuleController)
 

@@ -5,8 +5,9 @@ import { eventually } from 'trimtab/testing'
 import { expect, onTestFinished, test } from 'vitest'
 import { remedyController } from '../../src/operators/platform/upkeep/remedy/controller.js'
 import { client, cluster, unique, untilGone } from '../support/cluster.js'
+import { looseCrd } from '../support/loose-crd.js'
 import { deployment } from '../support/platform.js'
-import { corner, looseCrd, namespace } from './corner.js'
+import { corner, namespace } from './corner.js'
 
 const { set, until, proxy, writes, restart, applyExample, metrics } = await corner(remedyController)
 

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { eventually } from 'trimtab/testing'
 import { expect, onTestFinished, test } from 'vitest'
 import { freePorts } from '../../src/testing/free-ports.js'
-import { spawnTrimtab, trimtab } from '../support/cli.js'
+import { noEndpoints, spawnTrimtab, trimtab } from '../support/cli.js'
 import { cluster, unique } from '../support/cluster.js'
 
 const source = (name) => `
@@ -57,8 +57,14 @@ test('what trimtab manifests prints is all that trimtab run needs to serve webho
   const kubeconfig = await cluster.writeKubeconfig(
     await cluster.asServiceAccount({ namespace: `${name}-system`, name }),
   )
-  const quiet = ['--metrics-bind-address=0', '--health-probe-bind-address=0']
-  spawnTrimtab(['run', file, url, `--webhook-bind-address=127.0.0.1:${port}`, `--kubeconfig=${kubeconfig}`, ...quiet])
+  spawnTrimtab([
+    'run',
+    file,
+    url,
+    `--webhook-bind-address=127.0.0.1:${port}`,
+    `--kubeconfig=${kubeconfig}`,
+    ...noEndpoints,
+  ])
   onTestFinished(() => cluster.kubectl(['delete', 'crd', `carts.${name}.example.com`]))
   await eventually(() => cluster.kubectl(['apply', '-f', cart]), { timeout: '2m' })
   await cluster.kubectl(['wait', '-f', cart, '--for=condition=Ready', '--timeout=60s'])
