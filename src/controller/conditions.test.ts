@@ -10,32 +10,32 @@ const finding = (type, status, observedGeneration = 2) => ({
 })
 
 test.each([
-  ['all true', [finding('A', 'True'), finding('B', 'True')], 'True False False', 'Ready', ''],
-  ['one absent', [finding('A', 'True')], 'Unknown True False', 'Pending', 'B: not reconciled yet'],
+  ['all true', [finding('A', 'True'), finding('B', 'True')], 'Ready=True', 'Ready', ''],
+  ['one absent', [finding('A', 'True')], 'Ready=Unknown Reconciling=True', 'Pending', 'B: not reconciled yet'],
   [
     'an old failure',
     [finding('A', 'False', 1), finding('B', 'True')],
-    'Unknown True False',
+    'Ready=Unknown Reconciling=True',
     'Pending',
     'A: not reconciled yet',
   ],
   [
     'false beats unknown',
     [finding('A', 'Unknown'), finding('B', 'False')],
-    'False False True',
+    'Ready=False Stalled=True',
     'BWhy',
     'B: BWhy; A: AWhy',
   ],
   [
     'an undeclared failure',
     [finding('A', 'True'), finding('B', 'True'), finding('C', 'False')],
-    'True False False',
+    'Ready=True',
     'Ready',
     '',
   ],
 ])('Ready, Reconciling and Stalled with %s', (_, conditions, statuses, reason, message) => {
   const summary = summarise(conditions, ['A', 'B'], 2)
-  expect(summary.map(({ status }) => status).join(' ')).toBe(statuses)
+  expect(summary.map(({ type, status }) => `${type}=${status}`).join(' ')).toBe(statuses)
   expect(summary[0]).toMatchObject({ type: 'Ready', reason, message, observedGeneration: 2 })
 })
 

@@ -21,7 +21,10 @@ export function withFinding(conditions: readonly Condition[], finding: Finding, 
   return earlier ? conditions.with(position, condition) : [...conditions, condition]
 }
 
-/** `Ready`, `Reconciling` and `Stalled`. A declared condition that is absent or from an older generation is Unknown. */
+/** These explain a `Ready` that is not True. As kstatus has it, each is present only while it holds. */
+const flags = { Unknown: 'Reconciling', False: 'Stalled' } as const
+
+/** `Ready` and its flag. A declared condition that is absent or from an older generation is Unknown. */
 export function summarise(
   conditions: readonly Condition[],
   declared: readonly string[],
@@ -34,18 +37,27 @@ export function summarise(
   const behind = ['False', 'Unknown'].flatMap((status) => current.filter((each) => each.status === status))
   const { status, reason } = behind[0] ?? { status: 'True', reason: 'Ready' }
   const message = behind.map((each) => `${each.type}: ${each.message || each.reason}`).join('; ')
-  const flag = (type: string, raised: boolean): Finding => ({
-    type,
-    status: raised ? 'True' : 'False',
-    reason: raised ? reason : `Not${type}`,
-    message: raised ? message : '',
-    observedGeneration: generation,
-  })
-  return [
-    { type: 'Ready', status, reason, message, observedGeneration: generation },
-    flag('Reconciling', status === 'Unknown'),
-    flag('Stalled', status === 'False'),
-  ]
+  const ready: Finding = { type: 'Ready', status, reason, message, observedGeneration: generation }
+  return status === 'True' ? [ready] : [ready, { ...ready, type: flags[status], status: 'True' }]
+}
+
+/** Brings `Ready` and the flags in line with the declared conditions. */
+export function withSummary(
+  conditions: readonly Condition[],
+  declared: readonly string[],
+  generation?: number,
+): readonly Condition[] {
+  const summary = summarise(conditions, declared, generation)
+  const lowered: string[] = Object.values(flags).filter((flag) => !summary.some(({ type }) => type === flag))
+  return withFindings(
+    conditions.filter(({ type }) => !lowered.includes(type)),
+    summary,
+  )
+}
+
+export function withFindings(conditions: readonly Condition[], findings: readonly Finding[]): readonly Condition[] {
+  const now = timestamp()
+  return findings.reduce((result, finding) => withFinding(result, finding, now), conditions)
 }
 
 let clock = { second: 0, text: '' }

@@ -1,6 +1,6 @@
-import { type Condition, conditionOf, conditionsOf, fieldAt, isRecord, type KubeObject } from '../kinds/object.js'
+import { conditionOf, conditionsOf, fieldAt, isRecord, type KubeObject } from '../kinds/object.js'
 import { isResource, type Resource } from '../kinds/resource.js'
-import { type Finding, findingOf, summarise, timestamp, withFinding } from './conditions.js'
+import { type Finding, findingOf, withFindings, withSummary } from './conditions.js'
 import { firstDifference } from './differences.js'
 import type { Outcome } from './outcome.js'
 import type { Pass } from './pass.js'
@@ -28,8 +28,7 @@ export async function writeOutcome(pass: Pass, given: Outcome<object>): Promise<
     const { conditions: declared, retiredConditions = [] } = root.definition
     const resumed = conditionOf(current, 'Paused') ? [pausedFinding(current, undefined)] : []
     const live = conditionsOf(current).filter(({ type }) => !retiredConditions.includes(type))
-    const own = merged(live, [finding, ...resumed])
-    const conditions = merged(own, summarise(own, declared, generation))
+    const conditions = withSummary(withFindings(live, [finding, ...resumed]), declared, generation)
     const next = { ...status, ...fields, observedGeneration: generation, conditions }
     const derived = root.definition.derivedStatus?.({ metadata: current.metadata, status: next })
     return { ...next, ...storableStatus(root, derived ?? {}) }
@@ -47,18 +46,13 @@ export async function writePaused(pass: Pass): Promise<boolean> {
   return editStatus(pass, root, (current, status) => {
     const hold = pass.holdOn(current)
     if (hold?.cause !== 'paused') return status
-    return { ...status, conditions: merged(conditionsOf(current), [pausedFinding(current, hold.message)]) }
+    return { ...status, conditions: withFindings(conditionsOf(current), [pausedFinding(current, hold.message)]) }
   })
 }
 
 function pausedFinding({ metadata }: KubeObject, message: string | undefined): Finding {
   const [status, reason] = message ? (['True', 'Paused'] as const) : (['False', 'NotPaused'] as const)
   return { type: 'Paused', status, reason, message: message ?? '', observedGeneration: metadata.generation }
-}
-
-function merged(conditions: readonly Condition[], findings: readonly Finding[]): readonly Condition[] {
-  const now = timestamp()
-  return findings.reduce((result, finding) => withFinding(result, finding, now), conditions)
 }
 
 /** Resolves to whether it wrote. */

@@ -18,14 +18,18 @@ export function byConventions(object: unknown): Verdict | undefined {
   const generation = numberAt(object, 'metadata', 'generation') ?? 0
   const subject = { kind: textAt(object, 'kind'), generation, spec: fieldAt(object, 'spec') }
   return (
-    byStandardConditions(conditions, subject) ??
+    byStandardConditions(conditions, subject, numberAt(fields, 'observedGeneration')) ??
     weigh([...gather({ path: 'status', fields }, conditions, subject), ...replicaEvidence(object)]) ??
     weigh(messageEvidence(fields))
   )
 }
 
 /** `Stalled` and `Reconciling` have an agreed meaning, so a controller that uses them is taken at its word. */
-function byStandardConditions(conditions: readonly Reading[], { generation }: Subject): Verdict | undefined {
+function byStandardConditions(
+  conditions: readonly Reading[],
+  { generation }: Subject,
+  observed?: number,
+): Verdict | undefined {
   const named = (type: string): Reading | undefined => conditions.find((each) => each.type === type)
   const [ready, stalled, reconciling, paused] = ['Ready', 'Stalled', 'Reconciling', 'Paused'].map(named)
   const current = (condition: Reading): boolean => (condition.generation || generation) >= generation
@@ -33,7 +37,12 @@ function byStandardConditions(conditions: readonly Reading[], { generation }: Su
   if (ready && !current(ready)) return notObserved
   if (stalled?.holds && current(stalled)) return citing('failed', stalled)
   if (reconciling?.holds && ready && ready.holds === undefined) return citing('progressing', reconciling)
-  return ready?.holds && stalled?.holds === false && reconciling?.holds === false ? citing('ready', ready) : undefined
+  if (!ready?.holds) return undefined
+  const lowered = stalled?.holds === false && reconciling?.holds === false
+  // Trimtab leaves the two out when all is well, and is known by how it words and dates `Ready`.
+  const isPlain =
+    ready.reason === 'Ready' && !ready.message && ready.generation === generation && observed === generation
+  return lowered || (isPlain && !stalled && !reconciling) ? citing('ready', ready) : undefined
 }
 
 /** The more a controller sums up for itself, the less is read from the details. */

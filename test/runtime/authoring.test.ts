@@ -49,8 +49,8 @@ test('each outcome gives its condition and Ready, and status fields outlast all 
     await set({ mode })
     await untilCondition(Widget, ref, 'Made', { status, reason })
     const widget = await untilCondition(Widget, ref, 'Ready', { status, message })
-    expect(conditionOf(widget, 'Stalled').status).toBe(status === 'False' ? 'True' : 'False')
-    expect(conditionOf(widget, 'Reconciling').status).toBe(status === 'Unknown' ? 'True' : 'False')
+    expect(conditionOf(widget, 'Stalled')?.status).toBe(status === 'False' ? 'True' : undefined)
+    expect(conditionOf(widget, 'Reconciling')?.status).toBe(status === 'Unknown' ? 'True' : undefined)
     expect(widget.status).toMatchObject({ id: 'one', observedGeneration: widget.metadata.generation })
   }
 })
