@@ -128,6 +128,7 @@ export class Informer<T extends KubeObject = KubeObject> {
       this.store.recordWrite(this.#stored(write.object as T), this.#selects(write.object))
     // A create whose answer was lost may have made an object whose name we do not know. Only a list can tell.
     else if (write.method === 'POST') this.#distrust()
+    else this.store.recordDoubt()
   }
 
   #distrust(): void {

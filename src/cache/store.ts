@@ -32,7 +32,11 @@ export class Store<T extends KubeObject> {
   readonly #tombstones = new Map<string, number>()
   readonly #indexes: Indexes<T>
   #version = ''
+  /** As `#version`, without bookmarks, which each watch gets at its own times. */
+  #changedAt = ''
   #sequence = 0
+  /** The sequence number of the last own write whose answer was lost, until a list has settled it. */
+  #doubt: number | undefined
 
   constructor(indexes: IndexFunctions<T> = {}) {
     this.#indexes = new Indexes(indexes)
@@ -46,6 +50,15 @@ export class Store<T extends KubeObject> {
   /** Counts own writes. Take it before a list begins, and give it to `replace`. */
   get sequence(): number {
     return this.#sequence
+  }
+
+  /** The version at which another store of this selection shows all that this one does. An unconfirmed write has none. */
+  get watermark(): string | undefined {
+    const written = [...this.#written.values()].map(({ object }) => object)
+    const isDeleted = ({ metadata }: T): boolean => this.#tombstones.has(metadata.uid)
+    if (this.#doubt !== undefined || [...this.#watched.values(), ...written].some(isDeleted)) return undefined
+    const versions = written.map(({ metadata }) => metadata.resourceVersion)
+    return versions.reduce((latest, version) => (isLater(version, latest) ? version : latest), this.#changedAt)
   }
 
   get size(): number {
@@ -81,6 +94,10 @@ export class Store<T extends KubeObject> {
     else this.#writtenInSelection.delete(key)
   }
 
+  recordDoubt(): void {
+    this.#doubt = ++this.#sequence
+  }
+
   recordDeletion(uid: string): void {
     this.#tombstones.set(uid, ++this.#sequence)
     // A uid never returns, so a tombstone is never wrong; the oldest make room, long after the watch has caught up.
@@ -111,6 +128,7 @@ export class Store<T extends KubeObject> {
       for (const key of this.#written.keys()) this.#dropWriteIfSeen(key)
       return []
     }
+    this.#changedAt = this.#version
     const key = keyOf(object.metadata)
     const previous = this.#watched.get(key)
     const current = type === 'DELETED' ? undefined : object
@@ -122,6 +140,8 @@ export class Store<T extends KubeObject> {
   /** Takes a whole list, which began when `sequence` was as given and so holds every own write before that. */
   replace(objects: ReadonlyMap<string, T>, version: string, sequence: number): Change<T>[] {
     this.#version = version
+    this.#changedAt = version
+    if (this.#doubt !== undefined && this.#doubt <= sequence) this.#doubt = undefined
     const changes: Change<T>[] = []
     for (const key of new Set([...this.#watched.keys(), ...this.#written.keys(), ...objects.keys()])) {
       const [previous, written, current] = [this.#watched.get(key), this.#written.get(key), objects.get(key)]

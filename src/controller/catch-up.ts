@@ -5,6 +5,20 @@ import { hasCode } from '../client/errors.js'
 import { backoffMs, pause } from '../client/waiting.js'
 
 const maxRefusals = 5
+/** A healthy watch is within this of the last leader's. */
+const watermarkPatienceMs = 100
+/** Keeps the annotation that carries them far below the server's limit. */
+const maxWatermarks = 200
+
+/** By the title of an informer, the version that a store must reach to hold all that the last leader wrote or saw. */
+export type Watermarks = Readonly<Record<string, string>>
+
+export function watermarksOf(informers: readonly Informer[]): Watermarks {
+  const known = informers.flatMap(({ title, state, synced, store: { watermark } }) =>
+    state === 'live' && synced && watermark ? [[title, watermark]] : [],
+  )
+  return Object.fromEntries(known.slice(0, maxWatermarks))
+}
 
 /** What the server held at one moment. */
 interface Census {
@@ -16,22 +30,25 @@ interface Census {
 
 /**
  * A standby's watch can lag behind the last leader's writes, and a pass on such a cache would repeat or undo them. So
- * a new leader lists metadata once, and waits for its watches to get that far. Controllers share one of these per term.
+ * a new leader waits for its watches to reach the watermarks that were left for it, or else a list of metadata.
+ * Controllers share one of these per term.
  */
 export class CatchUp {
   readonly #client: Client
   readonly #signal: AbortSignal
   readonly #done: WeakSet<Informer>
+  readonly #watermarks: Watermarks
   readonly #waits = new Map<Informer, Promise<void>>()
 
   /** `done` holds the informers that have caught up since another replica last led, and gains those that now do. */
-  constructor(client: Client, signal: AbortSignal, done: WeakSet<Informer>) {
+  constructor(client: Client, signal: AbortSignal, done: WeakSet<Informer>, watermarks: Watermarks) {
+    this.#watermarks = watermarks
     this.#done = done
     this.#client = client
     this.#signal = signal
   }
 
-  /** Resolves when the store holds all that was written before the first call, or the signal aborts. Never rejects. */
+  /** Resolves when the store holds all that earlier leaders wrote, or the signal aborts. Never rejects. */
   of(informer: Informer): Promise<void> {
     const wait = this.#waits.get(informer) ?? this.#wait(informer)
     this.#waits.set(informer, wait)
@@ -39,6 +56,7 @@ export class CatchUp {
   }
 
   async #wait(informer: Informer): Promise<void> {
+    if (await this.#reachesWatermark(informer)) this.#done.add(informer)
     let census: Census | undefined
     for (let round = 1; !this.#signal.aborted && !this.#done.has(informer); round++) {
       try {
@@ -51,6 +69,21 @@ export class CatchUp {
       }
       await pause(backoffMs(round, census ? { firstMs: 5, maxMs: 250 } : { firstMs: 200, maxMs: 5000 }), this.#signal)
     }
+  }
+
+  async #reachesWatermark(informer: Informer): Promise<boolean> {
+    const { title, store } = informer
+    const watermark = this.#watermarks[title]
+    if (!watermark) return false
+    // If the first list fails, so will the census, which knows what to do about it.
+    await informer.readable(this.#signal).catch(() => {})
+    const deadline = performance.now() + watermarkPatienceMs
+    while (!this.#signal.aborted) {
+      if (informer.synced && (store.version === watermark || isLater(store.version, watermark))) return true
+      if (performance.now() > deadline) break
+      await pause(5, this.#signal)
+    }
+    return false
   }
 
   async #count({ kind, options }: Informer): Promise<Census> {

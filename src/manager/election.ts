@@ -4,10 +4,12 @@ import { Cache } from '../cache/cache.js'
 import type { Client } from '../client/client.js'
 import { hasCode, isConflict, isNotFound, messageOf } from '../client/errors.js'
 import { onAbort, pause } from '../client/waiting.js'
+import type { Watermarks } from '../controller/catch-up.js'
 import type { Logger } from '../controller/telemetry.js'
 import { Lease } from '../kinds/built-in.js'
 import { type Address, keyOf } from '../kinds/object.js'
 import { now, Tenure } from './tenure.js'
+import { type Bequest, epochOf, watermarksAnnotation, watermarksOn } from './watermarks.js'
 
 export interface ElectionTiming {
   /** How long others wait after the last renewal that they saw. */
@@ -20,8 +22,9 @@ export interface ElectionTiming {
 export interface ElectedTerm {
   /** Aborts when the term ends by anything but `resign`. */
   readonly lost: AbortSignal
-  /** The same for two terms only if nobody else has led between them. */
   readonly epoch: string
+  /** What the last leader left. */
+  readonly watermarks: Watermarks
 }
 
 export interface ElectionOptions extends ElectionTiming {
@@ -99,25 +102,30 @@ export class Election {
     this.#campaign = this.#run()
   }
 
-  /** Stops campaigning. Without `handOn` the Lease must run out, which is what work that has not ended needs. */
-  async resign({ handOn }: { readonly handOn: boolean }): Promise<void> {
+  /** Stops campaigning. Without a bequest the Lease must run out, which is what work that has not ended needs. */
+  async resign(bequest: Bequest | undefined): Promise<void> {
     const { client, log } = this.#options
     this.#stopping.abort()
     this.#stopWatching?.()
     await this.#campaign
     this.#tenure.close()
-    if (this.#claimed && handOn) await this.#release()
+    if (this.#claimed && bequest) await this.#release(bequest)
     else if (this.#claimed) log.warn(`${this.#title} is left to run out, since some work has not ended`)
     client.close()
   }
 
-  async #release(): Promise<void> {
+  async #release(bequest: Bequest): Promise<void> {
     const { client, lease, log } = this.#options
     // A renewal that is still on its way cannot undo this: it either lands first, or conflicts.
     const release = [
       { op: 'test', path: '/spec/holderIdentity', value: this.identity },
       { op: 'replace', path: '/spec/holderIdentity', value: '' },
       { op: 'replace', path: '/spec/leaseDurationSeconds', value: 1 },
+      {
+        op: 'add',
+        path: `/metadata/annotations/${watermarksAnnotation.replace('/', '~1')}`,
+        value: JSON.stringify(bequest),
+      },
     ]
     try {
       await client.patch(Lease, lease, release, { signal: AbortSignal.timeout(releaseTimeoutMs) })
@@ -186,15 +194,16 @@ export class Election {
       leaseDurationSeconds: Math.ceil(leaseMs / 1000),
       renewTime: time,
     }
+    const annotations = { ...found?.metadata.annotations, [watermarksAnnotation]: '' }
     this.#claimed = true
     this.#renewed = found
-      ? await client.update(Lease, { ...found, spec }, { signal })
-      : await client.create(Lease, { metadata: lease, spec }, { signal })
+      ? await client.update(Lease, { ...found, metadata: { ...found.metadata, annotations }, spec }, { signal })
+      : await client.create(Lease, { metadata: { ...lease, annotations }, spec }, { signal })
     this.#observe(this.#renewed)
     const lost = this.#tenure.extend(began)
     if (!lost) return
     log.info('Became the leader', { lease: keyOf(lease), identity: this.identity })
-    onElected({ lost, epoch: `${this.#renewed.metadata.uid}/${spec.leaseTransitions}` })
+    onElected({ lost, epoch: epochOf(this.#renewed), watermarks: watermarksOn(found) })
   }
 
   #observe({ spec = {} }: Lease): void {

@@ -1,11 +1,12 @@
 import { setMaxListeners } from 'node:events'
 import type { Informer } from '../cache/informer.js'
 import { onAbort, pause, untilAborted } from '../client/waiting.js'
-import { CatchUp } from '../controller/catch-up.js'
+import { CatchUp, watermarksOf } from '../controller/catch-up.js'
 import type { Runner } from '../controller/runner.js'
 import type { Runtime } from '../controller/runtime.js'
 import type { ElectedTerm } from './election.js'
 import type { TaskRunner } from './tasks.js'
+import type { Bequest } from './watermarks.js'
 
 /** How long aborted work has to wind up, and Events have to get out. */
 const lastCallMs = 2000
@@ -49,6 +50,13 @@ export class Leadership {
     return ended
   }
 
+  /** Ask once no more writes can start. An informer that never caught up cannot vouch for the leader before this one. */
+  bequest(): Bequest {
+    const { epoch, informers } = this.#caughtUp
+    const caughtUp = this.#runtime.clusters.local.informers().filter((informer) => informers.has(informer))
+    return { epoch, watermarks: watermarksOf(caughtUp) }
+  }
+
   async #lead(term: ElectedTerm | undefined): Promise<void> {
     if (term?.lost.aborted || this.#stopping.signal.aborted) return
     const [winding, ended] = [new AbortController(), new AbortController()]
@@ -73,9 +81,9 @@ export class Leadership {
   }
 
   /** A leader that lapsed because the server is slow, and has missed nobody's writes, must not add lists to the load. */
-  #catchUp({ epoch }: ElectedTerm, signal: AbortSignal): CatchUp {
+  #catchUp({ epoch, watermarks }: ElectedTerm, signal: AbortSignal): CatchUp {
     if (epoch !== this.#caughtUp.epoch) this.#caughtUp = { epoch, informers: new WeakSet() }
-    return new CatchUp(this.#runtime.clusters.local.client, signal, this.#caughtUp.informers)
+    return new CatchUp(this.#runtime.clusters.local.client, signal, this.#caughtUp.informers, watermarks)
   }
 }
 

@@ -95,7 +95,7 @@ export async function run(whole: Operator, options: RunOptions = {}): Promise<Ru
   const shutDown = async (): Promise<void> => {
     const ended = await leadership.stop(graceMs)
     fenced = true
-    await election?.resign({ handOn: ended })
+    await election?.resign(ended ? leadership.bequest() : undefined)
     await webhooks?.close()
     for (const each of [...runners, runtime.clusters, client, ...endpoints]) each?.close()
   }

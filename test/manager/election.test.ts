@@ -37,6 +37,41 @@ test('a standby watches, writes nothing, and takes over from a graceful stop wit
   expect(proxy.requests({ verb: 'list' }).filter(({ accept }) => !accept.includes('PartialObjectMetadata'))).toEqual([])
 })
 
+test.each([
+  ['takes the word of a leader that released the Lease, and lists nothing', () => {}, 0],
+  ['lists metadata after a write whose answer was lost', loseAnAnswer, 1],
+  ['lists metadata when a Go leader came between', releaseAsClientGo, 1],
+])('a successor %s', async (_, disturb, widgetLists) => {
+  const scene = await widgets()
+  const { replica, set, ref, Widget } = scene
+  const [before, after] = [await faultProxy(), await faultProxy()]
+  const seen = []
+  const first = await leader(replica({}, { ...patient, via: before }))
+  await set()
+  await untilCondition(Widget, ref, 'Ready')
+  await disturb({ ...scene, first, proxy: before })
+  await first.stop()
+
+  await leader(
+    replica({ reconcile: ({ metadata }) => seen.push(metadata.name) && ready() }, { ...patient, via: after }),
+  )
+  await eventually(() => seen.includes('a'))
+  const lists = after.requests({ verb: 'list', resource: Widget })
+  expect(lists.filter(({ accept }) => accept.includes('PartialObjectMetadata'))).toHaveLength(widgetLists)
+})
+
+async function loseAnAnswer({ proxy, set, Widget, ref }) {
+  proxy.loseReply({ resource: Widget, verb: 'patch', times: 1 })
+  await set({ mode: 'other' })
+  await untilCondition(Widget, ref, 'Ready')
+}
+
+/** client-go counts a transition when it takes the Lease, and leaves the annotations alone. */
+async function releaseAsClientGo({ first, lease }) {
+  await first.stop()
+  await client.patch(Lease, lease, { spec: { leaseTransitions: 1 } })
+}
+
 test.each(['creation', 'deletion'])('a successor whose watch has missed a %s waits for it', async (missed) => {
   const { replica, set, ref, Widget, namespace } = await widgets()
   const proxy = await faultProxy()
