@@ -10,7 +10,7 @@ const finding = (type, status, observedGeneration = 2) => ({
 })
 
 test.each([
-  ['all true', [finding('A', 'True'), finding('B', 'True')], 'Ready=True', 'Ready', ''],
+  ['all true', [finding('A', 'True'), finding('B', 'True')], 'Ready=True', 'Ready', 'All declared conditions are met'],
   ['one absent', [finding('A', 'True')], 'Ready=Unknown Reconciling=True', 'Pending', 'B: not reconciled yet'],
   [
     'an old failure',
@@ -31,7 +31,7 @@ test.each([
     [finding('A', 'True'), finding('B', 'True'), finding('C', 'False')],
     'Ready=True',
     'Ready',
-    '',
+    'All declared conditions are met',
   ],
 ])('Ready, Reconciling and Stalled with %s', (_, conditions, statuses, reason, message) => {
   const summary = summarise(conditions, ['A', 'B'], 2)

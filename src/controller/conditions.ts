@@ -1,4 +1,4 @@
-import type { Condition } from '../kinds/object.js'
+import { allConditionsMet, type Condition } from '../kinds/object.js'
 import type { Outcome } from './outcome.js'
 
 /** A condition before it has a time. */
@@ -36,7 +36,7 @@ export function summarise(
   })
   const behind = ['False', 'Unknown'].flatMap((status) => current.filter((each) => each.status === status))
   const { status, reason } = behind[0] ?? { status: 'True', reason: 'Ready' }
-  const message = behind.map((each) => `${each.type}: ${each.message || each.reason}`).join('; ')
+  const message = behind.map((each) => `${each.type}: ${each.message || each.reason}`).join('; ') || allConditionsMet
   const ready: Finding = { type: 'Ready', status, reason, message, observedGeneration: generation }
   return status === 'True' ? [ready] : [ready, { ...ready, type: flags[status], status: 'True' }]
 }

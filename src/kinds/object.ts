@@ -56,6 +56,9 @@ export interface Condition {
   readonly observedGeneration?: number
 }
 
+/** The message of a `Ready=True` that the runtime derived. By it the status check knows that nothing else need be read. */
+export const allConditionsMet = 'All declared conditions are met'
+
 export interface Address {
   readonly name: string
   readonly namespace?: string | undefined

@@ -91,9 +91,12 @@ describe("Trimtab's own resources", () => {
     return widget({ observedGeneration: at, conditions, phase: 'Failed', replicas: 2, readyReplicas: 1 })
   }
   const paused = (status) => ({ type: 'Paused', status, reason: 'Paused', observedGeneration: 2 })
+  const plainReady = { type: 'Ready', status: 'True', reason: 'Ready', message: '', observedGeneration: 2 }
+  const lookalike = widget({ observedGeneration: 2, conditions: [plainReady], phase: 'Failed' })
 
   test.each([
     ['ready', resource('True', 'Ready'), 'ready', 'Ready'],
+    ['a lookalike is not', lookalike, 'failed', 'Failed'],
     ['waiting, in whatever words', resource('Unknown', 'InstallFailed'), 'progressing', 'InstallFailed'],
     ['stalled, in whatever words', resource('False', 'Waiting'), 'failed', 'Waiting'],
     ['stalled on an older spec', resource('False', 'Bad', { at: 1 }), 'progressing', 'NotObserved'],

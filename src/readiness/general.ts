@@ -1,4 +1,4 @@
-import { fieldAt, isRecord } from '../kinds/object.js'
+import { allConditionsMet, fieldAt, isRecord } from '../kinds/object.js'
 import { conditionEvidence, isAboutTheWhole } from './condition-evidence.js'
 import { conditionsIn } from './condition-forms.js'
 import { citing, type Reading } from './conditions.js'
@@ -18,18 +18,14 @@ export function byConventions(object: unknown): Verdict | undefined {
   const generation = numberAt(object, 'metadata', 'generation') ?? 0
   const subject = { kind: textAt(object, 'kind'), generation, spec: fieldAt(object, 'spec') }
   return (
-    byStandardConditions(conditions, subject, numberAt(fields, 'observedGeneration')) ??
+    byStandardConditions(conditions, subject) ??
     weigh([...gather({ path: 'status', fields }, conditions, subject), ...replicaEvidence(object)]) ??
     weigh(messageEvidence(fields))
   )
 }
 
 /** `Stalled` and `Reconciling` have an agreed meaning, so a controller that uses them is taken at its word. */
-function byStandardConditions(
-  conditions: readonly Reading[],
-  { generation }: Subject,
-  observed?: number,
-): Verdict | undefined {
+function byStandardConditions(conditions: readonly Reading[], { generation }: Subject): Verdict | undefined {
   const named = (type: string): Reading | undefined => conditions.find((each) => each.type === type)
   const [ready, stalled, reconciling, paused] = ['Ready', 'Stalled', 'Reconciling', 'Paused'].map(named)
   const current = (condition: Reading): boolean => (condition.generation || generation) >= generation
@@ -37,12 +33,8 @@ function byStandardConditions(
   if (ready && !current(ready)) return notObserved
   if (stalled?.holds && current(stalled)) return citing('failed', stalled)
   if (reconciling?.holds && ready && ready.holds === undefined) return citing('progressing', reconciling)
-  if (!ready?.holds) return undefined
   const lowered = stalled?.holds === false && reconciling?.holds === false
-  // Trimtab leaves the two out when all is well, and is known by how it words and dates `Ready`.
-  const isPlain =
-    ready.reason === 'Ready' && !ready.message && ready.generation === generation && observed === generation
-  return lowered || (isPlain && !stalled && !reconciling) ? citing('ready', ready) : undefined
+  return ready?.holds && (lowered || ready.message === allConditionsMet) ? citing('ready', ready) : undefined
 }
 
 /** The more a controller sums up for itself, the less is read from the details. */

@@ -40,11 +40,11 @@ test('each outcome gives its condition and Ready, and status fields outlast all 
     controller(Widget, { condition: 'Other', reconcile: () => ready() }),
   ])
   for (const [mode, status, reason, message] of [
-    ['ready', 'True', 'Ready', ''],
+    ['ready', 'True', 'Ready', 'All declared conditions are met'],
     ['waiting', 'Unknown', 'NotYet', 'Made: soon'],
     ['throws', 'Unknown', 'Retrying', 'Made: boom'],
     ['stalled', 'False', 'Never', 'Made: fix it'],
-    ['unused', 'True', 'Unused', ''],
+    ['unused', 'True', 'Unused', 'All declared conditions are met'],
   ]) {
     await set({ mode })
     await untilCondition(Widget, ref, 'Made', { status, reason })
