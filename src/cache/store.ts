@@ -2,6 +2,7 @@ import type { WatchEvent } from '../client/requests.js'
 import { type KubeObject, keyOf } from '../kinds/object.js'
 import { Indexes, type IndexFunctions } from './indexes.js'
 import { isLater } from './versions.js'
+import { Watermark } from './watermark.js'
 
 /** One step in an object's life. Both sides have the same uid: a recreated object is a deletion and then an addition. */
 export interface Change<T> {
@@ -31,12 +32,9 @@ export class Store<T extends KubeObject> {
   /** Uids that this process deleted, with the sequence number of the write. */
   readonly #tombstones = new Map<string, number>()
   readonly #indexes: Indexes<T>
+  readonly #watermark = new Watermark()
   #version = ''
-  /** As `#version`, without bookmarks, which each watch gets at its own times. */
-  #changedAt = ''
   #sequence = 0
-  /** The sequence number of the last own write whose answer was lost, until a list has settled it. */
-  #doubt: number | undefined
 
   constructor(indexes: IndexFunctions<T> = {}) {
     this.#indexes = new Indexes(indexes)
@@ -52,13 +50,8 @@ export class Store<T extends KubeObject> {
     return this.#sequence
   }
 
-  /** The version at which another store of this selection shows all that this one does. An unconfirmed write has none. */
   get watermark(): string | undefined {
-    const written = [...this.#written.values()].map(({ object }) => object)
-    const isDeleted = ({ metadata }: T): boolean => this.#tombstones.has(metadata.uid)
-    if (this.#doubt !== undefined || [...this.#watched.values(), ...written].some(isDeleted)) return undefined
-    const versions = written.map(({ metadata }) => metadata.resourceVersion)
-    return versions.reduce((latest, version) => (isLater(version, latest) ? version : latest), this.#changedAt)
+    return this.#watermark.version
   }
 
   get size(): number {
@@ -88,18 +81,21 @@ export class Store<T extends KubeObject> {
     const key = keyOf(object.metadata)
     const known = this.#written.get(key)?.object.metadata.resourceVersion ?? this.#version
     if (known !== '' && !isLater(object.metadata.resourceVersion, known)) return
+    this.#watermark.raise(object.metadata.resourceVersion)
     // An unselected write is kept too: the watch may yet deliver an earlier state that was selected.
     this.#written.set(key, { object, selected, sequence: ++this.#sequence })
     if (selected) this.#writtenInSelection.add(key)
     else this.#writtenInSelection.delete(key)
   }
 
+  /** For an own write whose effect is unknown. */
   recordDoubt(): void {
-    this.#doubt = ++this.#sequence
+    this.#watermark.doubt(++this.#sequence)
   }
 
   recordDeletion(uid: string): void {
     this.#tombstones.set(uid, ++this.#sequence)
+    this.#watermark.noteDeletion(uid, this.#sequence)
     // A uid never returns, so a tombstone is never wrong; the oldest make room, long after the watch has caught up.
     for (const oldest of this.#tombstones.keys()) {
       if (this.#tombstones.size <= maxTombstones) break
@@ -128,10 +124,10 @@ export class Store<T extends KubeObject> {
       for (const key of this.#written.keys()) this.#dropWriteIfSeen(key)
       return []
     }
-    this.#changedAt = this.#version
     const key = keyOf(object.metadata)
     const previous = this.#watched.get(key)
     const current = type === 'DELETED' ? undefined : object
+    this.#watermark.noteEvent(object.metadata.uid, this.#version, !current)
     this.#set(key, previous, current)
     this.#dropWriteIfSeen(key)
     return changesThrough(key, [previous, current])
@@ -140,8 +136,7 @@ export class Store<T extends KubeObject> {
   /** Takes a whole list, which began when `sequence` was as given and so holds every own write before that. */
   replace(objects: ReadonlyMap<string, T>, version: string, sequence: number): Change<T>[] {
     this.#version = version
-    this.#changedAt = version
-    if (this.#doubt !== undefined && this.#doubt <= sequence) this.#doubt = undefined
+    this.#watermark.noteList(version, sequence)
     const changes: Change<T>[] = []
     for (const key of new Set([...this.#watched.keys(), ...this.#written.keys(), ...objects.keys()])) {
       const [previous, written, current] = [this.#watched.get(key), this.#written.get(key), objects.get(key)]

@@ -7,3 +7,7 @@ const decimal = /^[1-9]\d*$/
 export function isLater(a: string, b: string): boolean {
   return decimal.test(a) && decimal.test(b) && (a.length === b.length ? a > b : a.length > b.length)
 }
+
+export function isOrdered(version: string): boolean {
+  return decimal.test(version)
+}

@@ -186,9 +186,14 @@ export class Client {
 
   /** Deletes all that match, in one namespace. Caches learn of it by watch only. */
   async deleteAll(kind: Kind, selection: Selection, options: requests.DeleteOptions = {}): Promise<void> {
-    const path = resourcePath(kind, { namespace: selection.namespace ?? this.namespace })
+    const namespace = selection.namespace ?? this.namespace
+    const path = resourcePath(kind, { namespace })
     const body = deleteBody(options)
-    await this.request({ method: 'DELETE', path, query: selectionQuery(selection), body, signal: options.signal })
+    try {
+      await this.request({ method: 'DELETE', path, query: selectionQuery(selection), body, signal: options.signal })
+    } finally {
+      this.#reporter(options)?.({ result: 'unknown', method: 'DELETE', kind, namespace, name: undefined })
+    }
   }
 
   /** Any other JSON request. Guards and dry runs hold for it too. */
@@ -223,20 +228,26 @@ export class Client {
     const { subresource, signal, dryRun, fieldManager = this.#scope.fieldManager ?? 'trimtab' } = options
     const path = resourcePath(kind, { subresource, ...write.target })
     const query = method === 'DELETE' ? {} : { fieldManager, dryRun: dryRun ? 'All' : undefined, ...write.query }
-    const report = dryRun || this.#scope.dryRun ? undefined : this.#scope.afterWrite
-    const subject = { kind, namespace: write.target.namespace, name: write.target.name, fieldManager }
+    const report = this.#reporter(options)
+    const { namespace, name = (body as Draft<T>).metadata?.name } = write.target
+    const subject = { kind, namespace, name, fieldManager }
     try {
       const answer = await this.request<T>({ method, path, query, body, contentType, signal })
       const uid = deletedUid(answer, method)
       if (uid) report?.({ result: 'gone', uid, ...subject })
       else if (answer.kind === kind.kind)
         report?.({ result: 'stored', object: answer, ...subject, name: answer.metadata.name })
+      else report?.({ result: 'unknown', method, ...subject })
       return answer
     } catch (error) {
       const refused = error instanceof ApiError ? error.code < 500 : error instanceof ConnectionError && !error.sent
       if (!refused) report?.({ result: 'unknown', method, ...subject })
       throw error
     }
+  }
+
+  #reporter({ dryRun }: { readonly dryRun?: boolean | undefined }): NestedScope['afterWrite'] {
+    return dryRun || this.#scope.dryRun ? undefined : this.#scope.afterWrite
   }
 
   #address(ref: requests.Ref, fallback?: string): Address {

@@ -81,7 +81,7 @@ export interface RawRequest extends CallOptions {
   readonly maxAttempts?: number | undefined
 }
 
-/** What came of a write. `unknown` means that its answer was lost. */
+/** What came of a write. `unknown` means that its answer was lost, or like that of `deleteAll` does not show the objects. */
 export type Write = {
   readonly kind: Kind
   readonly namespace: string | undefined

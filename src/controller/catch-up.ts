@@ -13,11 +13,17 @@ const maxWatermarks = 200
 /** By the title of an informer, the version that a store must reach to hold all that the last leader wrote or saw. */
 export type Watermarks = Readonly<Record<string, string>>
 
-export function watermarksOf(informers: readonly Informer[]): Watermarks {
-  const known = informers.flatMap(({ title, state, synced, store: { watermark } }) =>
-    state === 'live' && synced && watermark ? [[title, watermark]] : [],
-  )
-  return Object.fromEntries(known.slice(0, maxWatermarks))
+/** Informers that differ only in what they keep share a title. It gets the latest of their marks, if each has one. */
+export function watermarksOf(informers: readonly Informer[], caughtUp: WeakSet<Informer>): Watermarks {
+  const marks = new Map<string, string>()
+  const unknown = new Set<string>()
+  for (const informer of informers.filter((each) => caughtUp.has(each))) {
+    const { title, state, synced } = informer
+    const mark = state === 'live' && synced ? informer.store.watermark : undefined
+    if (!mark) unknown.add(title)
+    else if (!isLater(marks.get(title) ?? '', mark)) marks.set(title, mark)
+  }
+  return Object.fromEntries([...marks].filter(([title]) => !unknown.has(title)).slice(0, maxWatermarks))
 }
 
 /** What the server held at one moment. */

@@ -9,7 +9,7 @@ import type { Logger } from '../controller/telemetry.js'
 import { Lease } from '../kinds/built-in.js'
 import { type Address, keyOf } from '../kinds/object.js'
 import { now, Tenure } from './tenure.js'
-import { type Bequest, epochOf, watermarksAnnotation, watermarksOn } from './watermarks.js'
+import { type Bequest, epochOf, leaving, watermarksAnnotation, watermarksOn } from './watermarks.js'
 
 export interface ElectionTiming {
   /** How long others wait after the last renewal that they saw. */
@@ -22,6 +22,7 @@ export interface ElectionTiming {
 export interface ElectedTerm {
   /** Aborts when the term ends by anything but `resign`. */
   readonly lost: AbortSignal
+  /** See `epochOf`. */
   readonly epoch: string
   /** What the last leader left. */
   readonly watermarks: Watermarks
@@ -121,14 +122,14 @@ export class Election {
       { op: 'test', path: '/spec/holderIdentity', value: this.identity },
       { op: 'replace', path: '/spec/holderIdentity', value: '' },
       { op: 'replace', path: '/spec/leaseDurationSeconds', value: 1 },
-      {
-        op: 'add',
-        path: `/metadata/annotations/${watermarksAnnotation.replace('/', '~1')}`,
-        value: JSON.stringify(bequest),
-      },
     ]
+    const options = { signal: AbortSignal.timeout(releaseTimeoutMs) }
     try {
-      await client.patch(Lease, lease, release, { signal: AbortSignal.timeout(releaseTimeoutMs) })
+      await client.patch(Lease, lease, [...release, leaving(bequest)], options).catch((error: unknown) => {
+        // Someone may have taken the annotations off.
+        if (!hasCode(error, 422)) throw error
+        return client.patch(Lease, lease, release, options)
+      })
       log.info(`Released ${this.#title}`)
     } catch (error) {
       const notOurs = hasCode(error, 404, 422)

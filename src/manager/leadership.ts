@@ -53,8 +53,7 @@ export class Leadership {
   /** Ask once no more writes can start. An informer that never caught up cannot vouch for the leader before this one. */
   bequest(): Bequest {
     const { epoch, informers } = this.#caughtUp
-    const caughtUp = this.#runtime.clusters.local.informers().filter((informer) => informers.has(informer))
-    return { epoch, watermarks: watermarksOf(caughtUp) }
+    return { epoch, watermarks: watermarksOf(this.#runtime.clusters.local.informers(), informers) }
   }
 
   async #lead(term: ElectedTerm | undefined): Promise<void> {

@@ -2,7 +2,7 @@ import type { Watermarks } from '../controller/catch-up.js'
 import type { Lease } from '../kinds/built-in.js'
 import { fieldAt, isRecord } from '../kinds/object.js'
 
-/** On the Lease. It is empty while the Lease is held, so that the release has a field to replace. */
+/** On the Lease. It is empty while the Lease is held, since a JSON patch can add only to annotations that exist. */
 export const watermarksAnnotation = 'trimtab.dev/watermarks'
 
 /** What a leader that stops leaves for the next. */
@@ -14,6 +14,12 @@ export interface Bequest {
 /** The same for two terms only if nobody else has led between them. */
 export function epochOf({ metadata, spec }: Lease): string {
   return `${metadata.uid}/${spec?.leaseTransitions ?? 0}`
+}
+
+/** The JSON patch operation that puts a bequest on the Lease. */
+export function leaving(bequest: Bequest): object {
+  const path = `/metadata/annotations/${watermarksAnnotation.replace('/', '~1')}`
+  return { op: 'add', path, value: JSON.stringify(bequest) }
 }
 
 /** The watermarks count only if they are the last holder's: a client-go leader leaves the annotation as it finds it. */

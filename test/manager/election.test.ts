@@ -37,9 +37,35 @@ test('a standby watches, writes nothing, and takes over from a graceful stop wit
   expect(proxy.requests({ verb: 'list' }).filter(({ accept }) => !accept.includes('PartialObjectMetadata'))).toEqual([])
 })
 
+test('a standby that has seen what the leader saw takes over without a list', async () => {
+  const { replica, set, ref, Widget } = await widgets()
+  const proxy = await faultProxy()
+  const seen = []
+  const first = await leader(replica({ owns: [] }, patient))
+  const reconcile = ({ metadata }) => seen.push(metadata.name) && ready()
+  const second = await standby(replica({ owns: [], reconcile }, { ...patient, via: proxy }))
+  await set()
+  await untilCondition(Widget, ref, 'Ready')
+  // Its watch delivers in order, so once this one is gone again it has all of the leader's writes.
+  const cached = (count) =>
+    eventually(async () =>
+      expect(await second.metrics()).toMatch(new RegExp(`objects{resource="widgets.*} ${count}$`, 'm')),
+    )
+  await untilCondition(Widget, (await set({}, 'sentinel')).metadata, 'Ready')
+  await cached(2)
+  await client.delete(Widget, { ...ref, name: 'sentinel' })
+  await cached(1)
+
+  proxy.clearLog()
+  await first.stop()
+  await eventually(() => seen.includes('a'))
+  expect(proxy.requests({ verb: 'list', resource: Widget })).toEqual([])
+})
+
 test.each([
   ['takes the word of a leader that released the Lease, and lists nothing', () => {}, 0],
   ['lists metadata after a write whose answer was lost', loseAnAnswer, 1],
+  ['lists metadata when the annotations were taken off', stripAnnotations, 1],
   ['lists metadata when a Go leader came between', releaseAsClientGo, 1],
 ])('a successor %s', async (_, disturb, widgetLists) => {
   const scene = await widgets()
@@ -64,6 +90,10 @@ async function loseAnAnswer({ proxy, set, Widget, ref }) {
   proxy.loseReply({ resource: Widget, verb: 'patch', times: 1 })
   await set({ mode: 'other' })
   await untilCondition(Widget, ref, 'Ready')
+}
+
+function stripAnnotations({ lease }) {
+  return client.patch(Lease, lease, { metadata: { annotations: null } })
 }
 
 /** client-go counts a transition when it takes the Lease, and leaves the annotations alone. */
