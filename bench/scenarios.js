@@ -18,7 +18,8 @@ export const scenarios = {
   widgets: {
     peers: [consistent, cached, apply],
     others: [defaults, 'kopf'],
-    stages: { [cached]: aboutWriting, [apply]: aboutWriting, kopf: ['idle', 'restart', 'steadyEdits'] },
+    // kopf runs no handler for a settled object, so nothing tells when it has finished a restart.
+    stages: { [cached]: aboutWriting, [apply]: aboutWriting, kopf: ['idle'] },
     play: (takeTurns) => takeTurns(widgets),
   },
   scale: { peers: ['Trimtab at 3,000, times ten'], play: (takeTurns) => takeTurns(scale) },

@@ -76,6 +76,7 @@ async function converge({ client, launch, ready, count }) {
 async function restart({ client, launch, edit }) {
   const requestsSince = await countRequests(client)
   const program = launch()
+  await program.firstPass()
   await program.quiet()
   const restartWrites = (await requestsSince()).writes(...written, 'events')
   await program.during(edit())
@@ -99,6 +100,7 @@ async function editsAtRestart({ launch, edit }) {
 /** Edits keep their pace however long the earlier ones take. */
 async function steadyEdits({ launch, edit }) {
   const program = launch()
+  await program.firstPass()
   await program.quiet()
   const later = (_, index) => sleep(index * steady.gapMs).then(() => latencyOf(edit))
   const latencies = await program.during(Promise.all(Array.from({ length: steady.edits }, later)))
