@@ -3,7 +3,7 @@ import { significant, summaryOf } from './report.js'
 const layout = { width: 720, left: 170, right: 60, top: 58, rowHeight: 24, barHeight: 14 }
 const colours = { better: '#0b7a75', worse: '#c2571a', ink: '#24292f', grid: '#d0d7de' }
 /** A longer bar is cut here, and its label tells the rest. */
-const longest = 2
+const longest = 3.5
 
 /** One bar for each row that has a time or a size: Trimtab's figure as a share of the peer's. */
 export function chartOf(results) {
@@ -11,7 +11,7 @@ export function chartOf(results) {
   const bars = results.filter(({ unit }) => ['s', 'ms', 'MiB'].includes(unit)).map(summaryOf)
   const bottom = top + bars.length * rowHeight
   const x = (ratio) => Math.round(left + (Math.min(ratio, longest) / longest) * (width - left - right))
-  const grid = [0, 0.5, 1, 1.5, 2].flatMap((ratio) => [
+  const grid = [0, 1, 2, 3].flatMap((ratio) => [
     `<path d="M${x(ratio)} ${top - 6}V${bottom}" stroke="${ratio === 1 ? colours.ink : colours.grid}"/>`,
     `<text x="${x(ratio)}" y="${top - 12}" text-anchor="middle">${ratio === 1 ? 'peer' : `${ratio}×`}</text>`,
   ])

@@ -112,6 +112,7 @@ class World {
     const reached = Number(BigInt(watermark) - BigInt(versionAt(0)))
     const shown = this.visibleAt(reached, key)
     assert(reached >= this.floor[key] || shown === read || this.deleted.has(shown?.metadata.uid), `${key} is behind`)
+    if (shown && shown === this.heard[key]) assert(!this.deleted.has(shown.metadata.uid), `${key} is not yet deleted`)
   }
 
   check() {

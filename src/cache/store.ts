@@ -127,7 +127,10 @@ export class Store<T extends KubeObject> {
     const key = keyOf(object.metadata)
     const previous = this.#watched.get(key)
     const current = type === 'DELETED' ? undefined : object
-    this.#watermark.noteEvent(object.metadata.uid, this.#version, !current)
+    const { uid } = object.metadata
+    this.#watermark.noteEvent(uid, this.#version, !current)
+    // It had only left the selection, so its deletion is still to come.
+    if (current && this.#tombstones.has(uid)) this.#watermark.noteDeletion(uid, this.#sequence)
     this.#set(key, previous, current)
     this.#dropWriteIfSeen(key)
     return changesThrough(key, [previous, current])

@@ -19,6 +19,7 @@ test.each([
   ['a deletion and then its event', 'event ADDED 12, delete a, event DELETED 13', '13'],
   ['a deletion after its event', 'event ADDED 12, event DELETED 13, delete a', '13'],
   ['a deletion of what left the selection and came back', 'event DELETED 12, event ADDED 13, delete a', undefined],
+  ['the same before the watch knew', 'event DELETED 12, delete a, event ADDED 13', undefined],
   ['a lost answer', 'doubt, event ADDED 12', undefined],
   ['a list that began after all doubts', 'doubt, delete a, list 20', '20'],
   ['a list that began before one', 'doubt, list 20 0', undefined],
