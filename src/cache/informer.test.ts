@@ -23,11 +23,11 @@ async function scripted({ lists = [page('10', object('a', '5'))], watches = [] }
   const [calls, heard] = [[], []]
   let open: object
   const listWatch = {
-    async *list() {
+    async *list({ storedForm }) {
       calls.push(`${clock.now()} list`)
       const answer = await (lists.length > 1 ? lists.shift() : lists[0])
       if (answer instanceof Error) throw answer
-      yield answer
+      yield { ...answer, items: answer.items.map((item) => storedForm(item)) }
     },
     watch: ({ resourceVersion, signal, onOpen, onEvent }) =>
       new Promise((end, fail) => {

@@ -80,7 +80,7 @@ export class Informer<T extends KubeObject = KubeObject> {
       coverage: this.#coverage,
       clock,
       backoff,
-      storedForm: (object) => this.#storedForm(object),
+      storedForm: (object, neighbour) => this.#storedForm(object, neighbour),
       onList: (changes) => this.#onList(changes),
       // Without a version, a change cannot be told from the echo of an own write.
       onEvent: (changes, { object: { metadata } }) =>
@@ -259,8 +259,8 @@ export class Informer<T extends KubeObject = KubeObject> {
   }
 
   /** It shares what is unchanged with the stored object, so a relist does not double the memory. */
-  #storedForm(object: T): T {
-    const model = this.store.get(keyOf(object.metadata)) ?? this.#lastStored
+  #storedForm(object: T, neighbour = this.#lastStored): T {
+    const model = this.store.get(keyOf(object.metadata)) ?? neighbour
     this.#lastStored = storedForm(object, model, this.options, this.#environment.report)
     return this.#lastStored
   }

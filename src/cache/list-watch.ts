@@ -10,6 +10,13 @@ interface ListPage<T> {
   readonly items: readonly T[]
 }
 
+interface ListCall<T> {
+  readonly signal: AbortSignal
+  readonly slice?: Slice | undefined
+  /** The pages hold what this returns. */
+  storedForm(object: T, neighbour: T | undefined): T
+}
+
 interface WatchCall<T extends KubeObject> {
   readonly resourceVersion: string
   readonly signal: AbortSignal
@@ -21,7 +28,7 @@ interface WatchCall<T extends KubeObject> {
 
 /** All that an informer asks of a server, for one selection. Both calls reject when their signal aborts. */
 export interface ListWatch<T extends KubeObject> {
-  list(signal: AbortSignal, slice?: Slice): AsyncIterable<ListPage<T>>
+  list(call: ListCall<T>): AsyncIterable<ListPage<T>>
   /** Resolves when the server ends the watch in good order. */
   watch(call: WatchCall<T>): Promise<void>
 }
@@ -34,11 +41,11 @@ export function listWatchOf<T extends KubeObject>(
   // Watches by name can number thousands.
   const longLived = options.fields?.['metadata.name'] !== undefined
   return {
-    async *list(signal, slice) {
+    list({ signal, slice, storedForm }) {
       const request = { ...within(options, slice), skipManagedFields: !options.keepManagedFields, signal }
-      for await (const page of client.pages(kind, request)) {
-        yield slice ? { ...page, items: page.items.filter(slice.includes) } : page
-      }
+      return client.convertedPages(kind, request, (object, neighbour) =>
+        !slice || slice.includes(object) ? storedForm(object, neighbour) : undefined,
+      )
     },
     watch: ({ onEvent, slice, ...call }) =>
       client.watch(kind, { ...within(options, slice), ...call, longLived }, (event) =>

@@ -35,11 +35,11 @@ function scene() {
       start(resolve)
     })
   const client = {
-    async *pages(_, { labels, signal }) {
+    async *convertedPages(_, { labels, signal }, convert) {
       const version = history.length
       await until(signal, (resolve) => (self.endList = resolve))
       const items = [...stateAt(version).values()].filter(Boolean).filter(matcher({ labels }))
-      yield { resourceVersion: String(version), items }
+      yield { resourceVersion: String(version), items: items.flatMap((item) => convert(item) ?? []) }
     },
     watch: (_, { labels, resourceVersion, signal, onOpen }, onEvent) =>
       until(signal, () => {

@@ -18,8 +18,8 @@ export interface ReflectorOptions<T extends KubeObject> {
   readonly coverage?: Coverage | undefined
   /** The pause after failures. Its longest is also the time between polls. */
   readonly backoff: Backoff
-  /** The form in which an object is stored. */
-  storedForm(object: T): T
+  /** The form in which an object is stored. `neighbour` is that of the one before it in a list. */
+  storedForm(object: T, neighbour?: T): T
   /** The store has taken in a list. */
   onList(changes: readonly Change<T>[]): void
   /** `event` is as the server sent it. */
@@ -193,10 +193,10 @@ export class Reflector<T extends KubeObject> {
     const list = { objects: new Map<string, T>(), version: '' }
     this.#listing = parts
     try {
-      for await (const page of listWatch.list(signal, slice)) {
+      for await (const page of listWatch.list({ signal, slice, storedForm })) {
         list.version = page.resourceVersion
         this.#noteContact()
-        for (const item of page.items) list.objects.set(keyOf(item.metadata), storedForm(item))
+        for (const item of page.items) list.objects.set(keyOf(item.metadata), item)
       }
     } finally {
       this.#listing = undefined

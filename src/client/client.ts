@@ -12,7 +12,7 @@ import { type Connection, impersonationHeaders } from './config/connection.js'
 import { type KubeconfigOptions, loadConnection } from './config/kubeconfig.js'
 import { Discovery } from './discovery/discovery.js'
 import { ApiError, isNotFound } from './errors.js'
-import { type PageRequest, pagesOf } from './pages.js'
+import { type Convert, type PageRequest, pagesOf } from './pages.js'
 import type * as requests from './requests.js'
 import { type NestedScope, nested, within } from './scope.js'
 import type { OpenStream } from './streams/channels.js'
@@ -109,6 +109,15 @@ export class Client {
 
   /** The pages of one consistent snapshot. */
   pages<T extends KubeObject>(kind: Kind<T>, options: requests.ListOptions = {}): AsyncGenerator<requests.Page<T>> {
+    return this.convertedPages(kind, options, (item) => item)
+  }
+
+  /** @internal */
+  convertedPages<T extends KubeObject>(
+    kind: Kind<T>,
+    options: requests.ListOptions,
+    convert: Convert<T>,
+  ): AsyncGenerator<requests.Page<T>> {
     const { namespace, metadataOnly, pageSize = 500, skipManagedFields, maxAttempts } = options
     const request: PageRequest = (token, cancelled, open) => {
       const query = { ...selectionQuery(options), limit: pageSize, continue: token }
@@ -118,7 +127,7 @@ export class Client {
         this.#send({ method: 'GET', path, headers, signal, maxAttempts }, (sent) => this.#requester.read(sent, open)),
       )
     }
-    return pagesOf<T>(request, { skipManagedFields, complete: (item) => typed(kind, item) })
+    return pagesOf<T>(request, { skipManagedFields, convert: (item, previous) => convert(typed(kind, item), previous) })
   }
 
   /** One watch request. It resolves when the server ends it, and rejects on a fault or an ERROR event. */

@@ -7,7 +7,7 @@ const head = (token) =>
 const rest = (name) => Buffer.from(`{"name":"${name}"}]}`)
 
 /** Each request stays open until the test ends it. */
-function begin() {
+function begin(convert = ({ name }) => name) {
   const requests = []
   const request = (token, signal, open) => new Promise((end, fail) => requests.push({ token, signal, open, end, fail }))
   const answer = async (position, token, name) => {
@@ -19,7 +19,7 @@ function begin() {
     requests[position].end()
     await setImmediate()
   }
-  return { requests, answer, pages: pagesOf(request, { complete: ({ name }) => name }) }
+  return { requests, answer, pages: pagesOf(request, { convert }) }
 }
 
 test('asks for one page ahead and no more, and gives that up when the reader stops', async () => {
@@ -53,4 +53,26 @@ test('a page ahead that fails does so in its turn', async () => {
   requests[1].fail(new Error('expired'))
   expect((await first).value.items).toEqual(['a'])
   await expect(pages.next()).rejects.toThrow('expired')
+})
+
+test('an item is converted as it arrives, beside the last that its own page holds', async () => {
+  const calls = []
+  const { requests, answer, pages } = begin(({ name }, previous) => {
+    calls.push([name, previous])
+    return name === 'dropped' ? undefined : name
+  })
+  const first = pages.next()
+  const write = requests[0].open()
+  write(Buffer.concat([head('second'), Buffer.from('{"name":"a"},{"name":"dropped"},')]))
+  await setImmediate()
+  await answer(1, undefined, 'c')
+  write(rest('b'))
+  expect(calls).toEqual([
+    ['a', undefined],
+    ['dropped', 'a'],
+    ['c', undefined],
+    ['b', 'a'],
+  ])
+  requests[0].end()
+  expect((await first).value.items).toEqual(['a', 'b'])
 })

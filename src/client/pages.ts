@@ -5,9 +5,13 @@ import type { Consumer } from './transport/drain.js'
 /** Asks for the page at a token. `open` is called anew for each attempt. */
 export type PageRequest = (token: string | undefined, signal: AbortSignal, open: () => Consumer) => Promise<void>
 
+/** Gives what a page holds in place of an item, if anything. `previous` is the last that the page holds so far. */
+export type Convert<T> = (item: T, previous: T | undefined) => T | undefined
+
 export interface PagesOptions<T> {
   readonly skipManagedFields: boolean | undefined
-  complete(item: T): T
+  /** Called as each item is parsed, so that what it drops is never held for as long as a page takes. */
+  readonly convert: Convert<T>
 }
 
 interface PageUnderWay<T> {
@@ -57,7 +61,10 @@ function beginPage<T>(token: string | undefined, request: PageRequest, options: 
       reader = new ListReader<T>({
         skipManagedFields: options.skipManagedFields,
         onHead: ({ metadata }) => announce(metadata?.continue),
-        onItem: (item) => items.push(options.complete(item)),
+        onItem: (item) => {
+          const converted = options.convert(item, items.at(-1))
+          if (converted) items.push(converted)
+        },
       })
       return (chunk) => reader?.write(chunk)
     })

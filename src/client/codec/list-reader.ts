@@ -59,7 +59,7 @@ export class ListReader<T> {
       } else if (!this.#inItems) continue
       else if (depth === depths.item && opens) from = at
       else if (depth === depths.item) this.#endItem(chunk.subarray(from, at + 1))
-      else if (depth <= depths.managedFields) this.#noteField(byte, depth, this.#itemLength + at - from)
+      else this.#noteField(byte, depth, this.#itemLength + at - from)
     }
     if (!this.#inItems) this.#envelope.push(chunk.subarray(from))
     else if (this.#depth >= depths.item) {
@@ -73,18 +73,33 @@ export class ListReader<T> {
     return parse(Buffer.concat(this.#envelope).toString())
   }
 
-  /** The position of the next bracket or brace outside a string, or else the chunk's length. */
+  /**
+   * The position of the next bracket or brace that is outside a string and no deeper than `managedFields`, or else the
+   * chunk's length. Every byte of a list passes through here, so strings are skipped in a loop of their own.
+   */
   #nextBracket(chunk: Buffer, start: number): number {
     const { length } = chunk
-    let inString = this.#inString
     let at = this.#escaped ? start + 1 : start
+    let inString = this.#inString
+    let depth = this.#depth
     for (; at < length; at++) {
+      if (inString) {
+        while (at < length && chunk[at] !== quote) at += chunk[at] === backslash ? 2 : 1
+        if (at >= length) break
+        inString = false
+        continue
+      }
       const byte = chunk[at]
-      if (byte === quote) inString = !inString
-      else if (byte === backslash) at++
-      else if (inString) continue
-      else if (byte === openBrace || byte === closeBrace || byte === openBracket || byte === closeBracket) break
+      if (byte === quote) inString = true
+      else if (byte === openBrace || byte === openBracket) {
+        if (depth < depths.managedFields) break
+        depth++
+      } else if (byte === closeBrace || byte === closeBracket) {
+        if (depth <= depths.managedFields) break
+        depth--
+      }
     }
+    this.#depth = depth
     this.#inString = inString
     this.#escaped = at > length
     return Math.min(at, length)
