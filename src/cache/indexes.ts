@@ -3,7 +3,8 @@ export type IndexFunctions<T> = Readonly<Record<string, (object: T) => readonly 
 /** Finds the keys of objects by values derived from them. */
 export class Indexes<T> {
   readonly #functions: readonly [string, IndexFunctions<T>[string]][]
-  readonly #keys = new Map<string, Set<string>>()
+  /** Most entries have one key, which is held without a set. */
+  readonly #keys = new Map<string, string | Set<string>>()
 
   constructor(functions: IndexFunctions<T>) {
     this.#functions = Object.entries(functions)
@@ -20,16 +21,25 @@ export class Indexes<T> {
   }
 
   move(key: string, previous: T | undefined, current: T | undefined): void {
-    for (const entry of this.entriesOf(previous)) {
-      const keys = this.#keys.get(entry)
-      keys?.delete(key)
-      if (keys?.size === 0) this.#keys.delete(entry)
-    }
-    for (const entry of this.entriesOf(current)) this.#keys.set(entry, (this.#keys.get(entry) ?? new Set()).add(key))
+    for (const entry of this.entriesOf(previous)) this.#remove(entry, key)
+    for (const entry of this.entriesOf(current)) this.#add(entry, key)
   }
 
   keys(entry: string): Iterable<string> {
-    return this.#keys.get(entry) ?? []
+    const keys = this.#keys.get(entry) ?? []
+    return typeof keys === 'string' ? [keys] : keys
+  }
+
+  #add(entry: string, key: string): void {
+    const keys = this.#keys.get(entry)
+    if (typeof keys === 'object') keys.add(key)
+    else this.#keys.set(entry, keys === undefined ? key : new Set([keys, key]))
+  }
+
+  #remove(entry: string, key: string): void {
+    const keys = this.#keys.get(entry)
+    const isEmptied = typeof keys === 'object' ? keys.delete(key) && keys.size === 0 : keys === key
+    if (isEmptied) this.#keys.delete(entry)
   }
 }
 
