@@ -24,7 +24,14 @@ function startCounting() {
   profiler.start()
   return () => {
     const used = (moment) => moment.heapStatistics.usedHeapSize
-    const freed = profiler.stop().statistics.reduce((sum, each) => sum + used(each.beforeGC) - used(each.afterGC), 0)
-    return { promises, allocatedMiB: Math.round((freed + getHeapStatistics().used_heap_size) / 2 ** 20) }
+    const { statistics } = profiler.stop()
+    const freed = statistics.reduce((sum, each) => sum + used(each.beforeGC) - used(each.afterGC), 0)
+    const old = ({ heapSpaceStatistics }) =>
+      heapSpaceStatistics.find(({ spaceName }) => spaceName === 'old_space').spaceUsedSize
+    const promoted = statistics
+      .filter(({ gcType }) => gcType === 'Scavenge')
+      .reduce((sum, each) => sum + old(each.afterGC) - old(each.beforeGC), 0)
+    const inMiB = (bytes) => Math.round(bytes / 2 ** 20)
+    return { promises, allocatedMiB: inMiB(freed + getHeapStatistics().used_heap_size), promotedMiB: inMiB(promoted) }
   }
 }

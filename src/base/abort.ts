@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events'
+import { Cell } from './transient.js'
 
 /** What the runtime's own code needs of an `AbortSignal`. */
 export interface Signal {
@@ -61,9 +62,14 @@ export class Aborter implements Signal {
 
 /** Calls `listener` when the signal aborts, at once if it has. Returns the way to stop listening. */
 export function onAbort(signal: Signal | undefined, listener: () => void): () => void {
+  const cell = new Cell(listener)
+  const tell = (): void => cell.value?.()
   if (signal?.aborted) listener()
-  else signal?.addEventListener('abort', listener, { once: true })
-  return () => signal?.removeEventListener('abort', listener)
+  else signal?.addEventListener('abort', tell, { once: true })
+  return () => {
+    cell.value = undefined
+    signal?.removeEventListener('abort', tell)
+  }
 }
 
 /** Settles as `work` does, or rejects with the signal's reason. The work itself goes on. */

@@ -1,6 +1,8 @@
 import type { Clock } from './clock.js'
+import { TransientMap } from './transient.js'
 
 interface Timer {
+  readonly id: number
   readonly at: number
   readonly listener: () => void
   cancel: () => void
@@ -9,7 +11,8 @@ interface Timer {
 /** Runs as the clock beneath it does, and can also be moved ahead. */
 export class MovableClock implements Clock {
   readonly #base: Clock
-  readonly #timers = new Set<Timer>()
+  readonly #timers = new TransientMap<number, Timer>()
+  #lastId = 0
   #offset = 0
 
   constructor(base: Clock) {
@@ -25,23 +28,28 @@ export class MovableClock implements Clock {
   }
 
   startTimer(ms: number, listener: () => void): () => void {
-    const timer: Timer = { at: this.now() + ms, listener, cancel: this.#base.startTimer(ms, () => this.#fire(timer)) }
-    this.#timers.add(timer)
+    const timer: Timer = {
+      id: ++this.#lastId,
+      at: this.now() + ms,
+      listener,
+      cancel: this.#base.startTimer(ms, () => this.#fire(timer)),
+    }
+    this.#timers.set(timer.id, timer)
     return () => {
       timer.cancel()
-      this.#timers.delete(timer)
+      this.#timers.delete(timer.id)
     }
   }
 
   /** Moves ahead by `ms`, or only as far as the next timer, which then fires. Returns how far, and whether one did. */
   step(ms: number): { readonly movedMs: number; readonly fired: boolean } {
     let next: Timer | undefined
-    for (const timer of this.#timers) if (timer.at < (next?.at ?? Infinity)) next = timer
+    for (const timer of this.#timers.values()) if (timer.at < (next?.at ?? Infinity)) next = timer
     // Whole milliseconds keep `wallTime` whole.
     const dueInMs = next ? Math.max(0, Math.ceil(next.at - this.now())) : Infinity
     const movedMs = Math.min(ms, dueInMs)
     this.#offset += movedMs
-    for (const timer of this.#timers) {
+    for (const timer of this.#timers.values()) {
       timer.cancel()
       timer.cancel = this.#base.startTimer(Math.max(0, timer.at - this.now()), () => this.#fire(timer))
     }
@@ -52,7 +60,7 @@ export class MovableClock implements Clock {
 
   #fire(timer: Timer): void {
     timer.cancel()
-    this.#timers.delete(timer)
+    this.#timers.delete(timer.id)
     timer.listener()
   }
 }

@@ -1,3 +1,4 @@
+import type { Signal } from '../base/abort.js'
 import type { Logger } from '../base/telemetry.js'
 import type { Controller } from './api/declaration.js'
 import type { Runtime } from './runtime.js'
@@ -19,4 +20,6 @@ export interface ActiveController extends Controller {
   readonly log: Logger
   /** Aborts when this replica stops leading. */
   readonly signal: AbortSignal
+  /** It follows `signal`, and costs each pass less to listen to. */
+  readonly aborter: Signal
 }

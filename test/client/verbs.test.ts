@@ -1,7 +1,8 @@
+import { AsyncLocalStorage } from 'node:async_hooks'
 import net from 'node:net'
 import { ApiError, connect, isNotFound, isNotServed } from 'trimtab/client'
 import { ClusterRole, ConfigMap, Deployment, kind, Namespace } from 'trimtab/kinds'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test } from 'vitest'
 import { client as admin, cluster, unique } from '../support/cluster.js'
 import { installedWidget } from '../support/rig.js'
 import { listen, port } from './fixtures.js'
@@ -155,4 +156,18 @@ test('requests share a connection, and watches past its limit on streams open an
   await read()
   expect(connections).toBe(2)
   client.close()
+})
+
+test("a watch's listener runs in the async context of its caller", async () => {
+  const client = await fresh()
+  const storage = new AsyncLocalStorage()
+  const { resourceVersion } = (await client.create(ConfigMap, { metadata: { name: 'first' } })).metadata
+  const done = new AbortController()
+  onTestFinished(() => done.abort())
+  const request = { namespace: client.namespace, resourceVersion, signal: done.signal }
+  const heard = new Promise((resolve, reject) =>
+    storage.run('caller', () => client.watch(ConfigMap, request, () => resolve(storage.getStore())).catch(reject)),
+  )
+  await client.create(ConfigMap, { metadata: { name: 'second' } })
+  expect(await heard).toBe('caller')
 })

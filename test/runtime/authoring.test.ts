@@ -194,3 +194,23 @@ test('get and list wake the pass, and an undeclared kind is refused at run time'
     message: expect.stringContaining('uses Secret (v1) without listing it in reads'),
   })
 })
+
+test('each pass has its own signal, also in a copy of its context or in one that inherits from it', async () => {
+  const seen = []
+  const { Widget, ref, set } = await widgets(['Made'], (Widget) => [
+    controller(Widget, {
+      condition: 'Made',
+      reconcile(_, context) {
+        seen.push(new Set([context, { ...context }, Object.create(context)].map(({ signal }) => signal)))
+        return ready({ message: `pass ${seen.length}` })
+      },
+    }),
+  ])
+  await set({})
+  await untilCondition(Widget, ref, 'Made', { status: 'True' })
+  await client.patch(Widget, ref, { metadata: { labels: { again: 'yes' } } })
+  await untilCondition(Widget, ref, 'Made', { message: expect.not.stringMatching(/^pass 1$/) })
+  const [first, second] = seen.map((signals) => [...signals])
+  expect([first, second]).toEqual([[expect.any(AbortSignal)], [expect.any(AbortSignal)]])
+  expect(first[0]).not.toBe(second[0])
+})

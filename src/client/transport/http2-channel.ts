@@ -1,3 +1,4 @@
+import { AsyncResource } from 'node:async_hooks'
 import { once } from 'node:events'
 import http2, { type ClientHttp2Session } from 'node:http2'
 import type { Socket } from 'node:net'
@@ -7,6 +8,12 @@ const streamWindowBytes = 4 << 20
 const sessionWindowBytes = 32 << 20
 /** Node copies these and adds fields. On Node 20 that makes new hidden classes each time, unless they are frozen. */
 const [withBody, withoutBody] = [false, true].map((endStream) => Object.freeze({ endStream }))
+
+/**
+ * Node keeps each stream until the next full collection. So that it keeps no pass alive, it is opened outside the
+ * caller's async context, and loses its listeners as it closes.
+ */
+const noContext = new AsyncResource('Http2Channel')
 
 /** An HTTP/2 connection. Pings find out when it has gone silent, and all that it carries then fails. */
 export class Http2Channel implements Channel {
@@ -59,7 +66,9 @@ export class Http2Channel implements Channel {
   }
 
   send({ method, path, headers, body }: HttpRequest): Exchange {
-    const stream = this.#session.request(
+    const stream = noContext.runInAsyncScope(
+      this.#session.request,
+      this.#session,
       { ':method': method, ':path': path, ...headers },
       body ? withBody : withoutBody,
     )
@@ -79,6 +88,7 @@ export class Http2Channel implements Channel {
       stream.on('close', () => {
         if (!answered) fail()
         if (--this.#streams === 0 && !this.#session.destroyed) this.#session.unref()
+        stream.removeAllListeners()
       })
     })
     return { response, cancel: (error) => stream.destroy(error) }

@@ -1,3 +1,4 @@
+import { AsyncResource } from 'node:async_hooks'
 import type { OutgoingHttpHeaders } from 'node:http'
 import type { WebSocket } from 'ws'
 import { onAbort, type Signal, untilAborted } from '../../base/abort.js'
@@ -73,7 +74,9 @@ export class Requester {
 
   /** Resolves when the server ends the answer. `open` is called once the server has accepted, and is never repeated. */
   async stream(request: Request, open: () => Consumer): Promise<void> {
-    await this.#retrying({ ...request, maxAttempts: 1 }, (credential) => this.#attempt(request, credential, open))
+    // The consumer is the caller's code, and a stream's own events have no async context.
+    const bound = (): Consumer => AsyncResource.bind(open())
+    await this.#retrying({ ...request, maxAttempts: 1 }, (credential) => this.#attempt(request, credential, bound))
   }
 
   /** @internal Opens a WebSocket, paused. It is a GET, but may start a command, so it is repeated only as a write is. */

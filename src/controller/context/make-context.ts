@@ -19,12 +19,24 @@ import { get, kindOf, list, serves } from './reads.js'
 import { releaseFields, setFields, whoSet } from './shared-fields.js'
 import { noteStatusExpectations } from './status-expectations.js'
 
+type PassContext = Context<KubeObject, Access, object> & PodVerbs
+
+const signalOf = Symbol('signalOf')
+/** One getter serves all passes. V8 keeps each getter in the old generation, and with it all that it can reach. */
+const lazySignal = {
+  enumerable: true,
+  configurable: true,
+  get(this: { [signalOf](): AbortSignal }): AbortSignal {
+    return this[signalOf]()
+  },
+}
+
 /** Binds what an author may do to one pass. */
-export function makeContext(pass: Pass): Context<KubeObject, Access, object> & PodVerbs {
+export function makeContext(pass: Pass): PassContext {
   const { controller } = pass
   const { runtime } = controller
   const shared = (kind: Kind): Kind => declared(pass, pass.local, 'patches', declared(pass, pass.local, 'reads', kind))
-  return {
+  const context: Omit<PassContext, 'signal'> & { [signalOf](): AbortSignal } = {
     log: pass.reporter.log,
     ...clusterContext(pass, pass.local),
     ...podVerbs(pass),
@@ -55,10 +67,9 @@ export function makeContext(pass: Pass): Context<KubeObject, Access, object> & P
       const user = `system:serviceaccount:${namespace}:${name}`
       return clusterView(pass, pass.handleOn(runtime.clusters.impersonating(user, (release) => pass.onEnd(release))))
     },
-    get signal() {
-      return pass.signal
-    },
+    [signalOf]: () => pass.signal,
   }
+  return Object.defineProperty(context, 'signal', lazySignal) as typeof context & Pick<PassContext, 'signal'>
 }
 
 function clusterView(pass: Pass, cluster: ClusterHandle): ClusterView {

@@ -66,11 +66,13 @@ export class Invocation {
     this.assertSound()
     const running = this.calls.run(work)
     this.#running = new Promise<void>((resolve) => {
-      this.#noteEnd = () => {
+      // V8 puts a function that is assigned straight to a field in the old generation, where it keeps the pass alive.
+      const noteEnd = (): void => {
         this.#running = undefined
         resolve()
       }
-      running.then(this.#noteEnd, this.#noteEnd)
+      this.#noteEnd = noteEnd
+      running.then(noteEnd, noteEnd)
     })
     const result = await untilAborted(running, signal)
     this.#returnedAt = controller.runtime.clock.now()

@@ -81,13 +81,13 @@ export class Pass implements ChildWriter, StatusWriter {
       afterAttempt: reporter.recorder && ((attempt) => reporter.recorder?.wrote(attempt)),
     }
     this.local = this.handleOn(runtime.clusters.local)
-    this.statusClient = runtime.clusters.local.client.with({ signal: controller.signal, ...this.#scope })
+    this.statusClient = runtime.clusters.local.client.with({ aborter: controller.aborter, ...this.#scope })
     this.root = new RootObject(controller, object, state, this.local, reads)
     this.began = runtime.clock.now()
     this.#deadline = this.began
     this.#extendDeadline(timeout)
     this.onEnd(() => this.#cancelDeadline?.())
-    this.onEnd(onAbort(controller.signal, () => this.abort(new Withdrawn('This replica has stopped leading'))))
+    this.onEnd(onAbort(controller.aborter, () => this.abort(new Withdrawn('This replica has stopped leading'))))
     state.echoes.beginPass()
   }
 

@@ -1,5 +1,6 @@
 import type { Clock } from '../../base/clock.js'
 import { messageOf } from '../../base/errors.js'
+import type { TransientMap } from '../../base/transient.js'
 import { describeDuration } from '../../journal/sentences.js'
 import type { Pass } from '../pass/pass.js'
 import { writeProgress } from '../status/status.js'
@@ -10,11 +11,11 @@ export const longPassMs = 15_000
 /** Says of a pass that runs long what it waits on: in the log, and in its condition. One timer serves all passes. */
 export class SlowPasses {
   readonly #clock: Clock
-  readonly #passes: ReadonlyMap<string, Pass>
+  readonly #passes: TransientMap<string, Pass>
   readonly #nextReport = new WeakMap<Pass, number>()
   #timer: { readonly at: number; readonly cancel: () => void } | undefined
 
-  constructor(clock: Clock, passes: ReadonlyMap<string, Pass>) {
+  constructor(clock: Clock, passes: TransientMap<string, Pass>) {
     this.#clock = clock
     this.#passes = passes
   }

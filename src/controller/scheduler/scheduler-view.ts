@@ -1,3 +1,4 @@
+import type { TransientMap } from '../../base/transient.js'
 import type { IgnoredWakeUps, NextWake, RunningPass } from '../../journal/records.js'
 import type { ActiveController } from '../active-controller.js'
 import type { Pass } from '../pass/pass.js'
@@ -20,7 +21,7 @@ interface Parts {
   readonly controller: ActiveController
   readonly queue: WorkQueue<WakeReason>
   readonly states: ReadonlyMap<string, ObjectState>
-  readonly passes: ReadonlyMap<string, Pass>
+  readonly passes: TransientMap<string, Pass>
   readonly stragglers: Stragglers
 }
 

@@ -1,3 +1,5 @@
+import { Aborter, onAbort } from '../../base/abort.js'
+import { TransientMap } from '../../base/transient.js'
 import type { IgnoredWakeUps } from '../../journal/records.js'
 import { conditionOf, type KubeObject, keyOf } from '../../kinds/object.js'
 import type { ActiveController } from '../active-controller.js'
@@ -32,12 +34,12 @@ export class Scheduler {
   readonly #queue: WorkQueue<WakeReason>
   readonly #metrics: ControllerMetrics
   readonly #states = new Map<string, ObjectState>()
-  readonly #passes = new Map<string, Pass>()
+  readonly #passes = new TransientMap<string, Pass>()
   readonly #stragglers: Stragglers
   readonly #slowPasses: SlowPasses
   readonly #stopListening: () => void
 
-  constructor(controller: Omit<ActiveController, 'dependencies' | 'shard'>, stragglers: Stragglers) {
+  constructor(controller: Omit<ActiveController, 'dependencies' | 'shard' | 'aborter'>, stragglers: Stragglers) {
     const wake = (key: string, reason: WakeReason): void => this.#wake(key, reason)
     const reconnected = (keys: Iterable<string> = this.#states.keys()): void => this.#endOutage(keys)
     const share = controller.sharded ? controller.runtime.share : undefined
@@ -47,7 +49,9 @@ export class Scheduler {
         onArrived: (objects) => this.#start(objects),
         onLeft: (hasLeft) => this.#forget(hasLeft),
       })
-    this.#controller = { ...controller, shard: this.shard, dependencies: new Dependencies(wake, reconnected) }
+    const aborter = new Aborter()
+    onAbort(controller.signal, () => aborter.abort(controller.signal.reason))
+    this.#controller = { ...controller, aborter, shard: this.shard, dependencies: new Dependencies(wake, reconnected) }
     this.#stragglers = stragglers
     this.#slowPasses = new SlowPasses(controller.runtime.clock, this.#passes)
     watchOutsideCalls()
