@@ -14,7 +14,7 @@ export function drain(response: HttpResponse, lost: (cause: unknown) => Error, c
     const { headers, body: raw } = response
     if (raw.destroyed) return reject(lost(raw.errored ?? 'the connection was closed'))
     const zipped = headers['content-encoding'] === 'gzip'
-    // The pipeline passes each failure on to its last stream, and unzipping notices an answer that is cut short.
+    // The pipeline passes each error on to its last stream, and unzipping notices an answer that ends too soon.
     const body = zipped ? pipeline(raw, createGunzip({ chunkSize: unzippedChunkBytes }), () => {}) : raw
     let missingBytes = zipped ? 0 : Number(headers['content-length'])
     body.on('data', (chunk: Buffer) => {
@@ -28,6 +28,11 @@ export function drain(response: HttpResponse, lost: (cause: unknown) => Error, c
     })
     body.on('end', () => (missingBytes > 0 ? reject(lost('the answer was cut short')) : resolve()))
     body.on('error', (cause) => reject(lost(cause)))
-    body.on('close', () => body.readableEnded || reject(lost('the connection was closed')))
+    // Node closes an HTTP/2 stream without an error if it is cancelled, or its connection ends. A pipeline misses that.
+    raw.on('close', () => {
+      if (raw.readableEnded) return
+      reject(lost(raw.errored ?? 'the connection was closed'))
+      body.destroy()
+    })
   })
 }

@@ -74,9 +74,7 @@ export class Requester {
 
   /** Resolves when the server ends the answer. `open` is called once the server has accepted, and is never repeated. */
   async stream(request: Request, open: () => Consumer): Promise<void> {
-    // The consumer is the caller's code, and a stream's own events have no async context.
-    const bound = (): Consumer => AsyncResource.bind(open())
-    await this.#retrying({ ...request, maxAttempts: 1 }, (credential) => this.#attempt(request, credential, bound))
+    await this.#retrying({ ...request, maxAttempts: 1 }, (credential) => this.#attempt(request, credential, open))
   }
 
   /** @internal Opens a WebSocket, paused. It is a GET, but may start a command, so it is repeated only as a write is. */
@@ -176,7 +174,8 @@ export class Requester {
       const accepted = response.status >= 200 && response.status < 300
       if (accepted && watch) silence.allow(silenceMs)
       const chunks: Buffer[] = []
-      const consume = accepted && open ? open() : (chunk: Buffer) => chunks.push(chunk)
+      // A consumer may run the caller's code, and a stream's own events have no async context.
+      const consume = accepted && open ? AsyncResource.bind(open()) : (chunk: Buffer) => chunks.push(chunk)
       await drain(response, lost, (chunk) => {
         silence.noteContact()
         consume(chunk)
