@@ -49,22 +49,30 @@ export function serveDebug(
 ): Promise<Endpoint> {
   const allowed = new Set(allowedHosts.map(hostnameOf))
   let loading: Promise<DebugRoutes> | undefined
+  const routes = (): Promise<DebugRoutes> => {
+    loading ??= loadRoutes().catch((error: unknown) => {
+      loading = undefined
+      throw error
+    })
+    return loading
+  }
   return listen(address, async (request, response) => {
-    loading ??= loadRoutes()
-    const [status, { type, body, headers }] = await loading
-      .then((routes) => answer(request, allowed, routes))
-      .then(
-        (reply): [number, Reply] => [200, reply],
-        (error: unknown): [number, Reply] => [
-          error instanceof RefusalError ? error.status : 500,
-          json({ error: messageOf(error) } satisfies Refusal),
-        ],
-      )
+    const [status, { type, body, headers }] = await answer(request, allowed, routes).then(
+      (reply): [number, Reply] => [200, reply],
+      (error: unknown): [number, Reply] => [
+        error instanceof RefusalError ? error.status : 500,
+        json({ error: messageOf(error) } satisfies Refusal),
+      ],
+    )
     response.writeHead(status, { ...safeHeaders, allow: 'GET, HEAD', 'content-type': type, ...headers }).end(body)
   })
 }
 
-async function answer(request: IncomingMessage, allowed: ReadonlySet<string>, routes: DebugRoutes): Promise<Reply> {
+async function answer(
+  request: IncomingMessage,
+  allowed: ReadonlySet<string>,
+  loadRoutes: () => Promise<DebugRoutes>,
+): Promise<Reply> {
   // A web site can point a name of its own at loopback, and its scripts could then read the answers.
   const host = hostnameOf(request.headers.host ?? '')
   if (!host || !(isLoopback(host) || allowed.has(host))) {
@@ -72,6 +80,7 @@ async function answer(request: IncomingMessage, allowed: ReadonlySet<string>, ro
   }
   if (request.method !== 'GET' && request.method !== 'HEAD') throw new RefusalError(405, 'The debug address only reads')
   const [path = '', ...query] = (request.url ?? '').split('?')
+  const routes = await loadRoutes()
   const route = Object.hasOwn(routes, path) ? routes[path] : undefined
   if (!route) throw new RefusalError(404, 'There is no such route')
   return route(new URLSearchParams(query.join('?')))
