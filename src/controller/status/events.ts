@@ -38,7 +38,8 @@ interface Series extends Occurrence {
 const burst = 100
 const perSecond = 2
 const repeatAfterMs = 60_000
-const maxSeries = 2000
+const keptSeries = 2000
+const forgottenAtOnce = 50
 
 /**
  * Writes Kubernetes Events without holding a pass up. Repeats raise a count at most once a minute, and each type has a
@@ -104,14 +105,14 @@ export class EventRecorder {
     }
     this.#series.delete(id)
     this.#series.set(id, series)
-    if (this.#series.size > maxSeries) this.#forgetOldest()
+    if (this.#series.size >= keptSeries + forgottenAtOnce) this.#forgetOldest()
     return series
   }
 
   /** Many go at once, since a map is slow to find its first entry after each deletion. */
   #forgetOldest(): void {
     for (const [id, oldest] of this.#series) {
-      if (this.#series.size <= maxSeries * 0.9) return
+      if (this.#series.size <= keptSeries) return
       if (oldest.cancelTimer) this.#publish(oldest)
       this.#series.delete(id)
     }
