@@ -9,7 +9,7 @@ export interface SpdyListener {
 
 const headBytes = 8
 const control = 0x8003_0000
-const types = { synStream: 1, synReply: 2, ping: 6 }
+const types = { synStream: 1, synReply: 2, ping: 6, goAway: 7 }
 const fin = 1
 const maxDataBytes = 32 << 10
 
@@ -29,6 +29,8 @@ export function serveSpdy(socket: Duplex, listener: SpdyListener): void {
       unread = unread.subarray(headBytes + body.length)
       if (word < control) listener.onData(word, body, (flags & fin) !== 0)
       else if (word === control + types.ping) writeFrame(socket, word, 0, body)
+      // The peer itself stays connected if it gives up while a stream is still being opened.
+      else if (word === control + types.goAway) socket.end()
       else if (word === control + types.synStream) {
         const noHeaders = deflate(Buffer.alloc(4), { finishFlush: constants.Z_SYNC_FLUSH })
         deflate = deflateRawSync
