@@ -155,8 +155,8 @@ export async function landscape(cluster = sharedCluster) {
     async startBehindProxy(resource, env = {}) {
       const proxy = await startFaultProxy(cluster)
       onTestFinished(() => proxy.stop())
-      await this.start(env, { via: proxy })
-      await eventually(() => proxy.watches({ resource }).length > 0)
+      // A kind may have several watches, and each must have made its list.
+      await (await this.start(env, { via: proxy })).settled()
       return () => proxy.holdEvents({ resource })
     },
 

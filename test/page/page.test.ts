@@ -174,7 +174,11 @@ test('the timeline folds repeats, opens to causes and changes, and follows a wri
 
   await passes.getByRole('button', { name: /changed spec\.size/ }).click()
   await shows(passes.getByRole('list', { name: 'Writes' }), /ConfigMap \S+\/shared data\.size/)
-  await passes.getByRole('link', { name: /Woke .*reader/ }).click()
+  // The reader may have seen the change on two watches: that of its name, and that of the children.
+  await passes
+    .getByRole('link', { name: /Woke .*reader/ })
+    .first()
+    .click()
   await shows(page.getByRole('heading', { level: 1 }), 'reader')
   await page.reload()
   await shows(passes.getByRole('list', { name: 'Causes' }), /widget-made.* ConfigMap \S+\/shared data\.size/)
