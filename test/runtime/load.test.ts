@@ -1,4 +1,4 @@
-import { conditionOf, controller, ready, stalled } from 'trimtab'
+import { conditionOf, controller, readinessOf, ready, stalled } from 'trimtab'
 import {
   ConfigMap,
   CronJob,
@@ -203,6 +203,53 @@ test('after a restart a new object overtakes the settled ones, which still get t
   go.open()
   await eventually(() => passes(null).length === backlog.length + 2)
   expect(passes(null).slice(0, 2)).toMatchObject([{ name: 'while-down' }, { name: 'zz-new' }])
+})
+
+test("while the workers are busy, a child's steps share one pass, behind its end, its decline, drift and edits", async () => {
+  const Part = await installedWidget()
+  let blocked = Promise.resolve()
+  const reconcile = async ({ metadata: { name } }, { apply }) => {
+    await blocked
+    return readinessOf(await apply(Part, name, { spec: { value: 'wanted' } }))
+  }
+  const { set, until, at, passes, settle, metric } = await rig(
+    controller(Widget, { condition: 'Made', owns: [Part], concurrency: 1, reconcile }),
+  )
+  const report = (name, status, message = '') => {
+    const conditions = [{ type: 'Ready', status, reason: 'Rolling', message }]
+    return client.patch(Part, at(name), { status: { observedGeneration: 1, conditions } }, { subresource: 'status' })
+  }
+  const stepping = ['stepping-1', 'stepping-2']
+  const urgent = ['ended', 'declined', 'drifted', 'edited']
+  for (const name of [...stepping, ...urgent, 'busy']) {
+    await set({}, name)
+    await until({ message: expect.stringContaining(`Widget ${name}`) }, name)
+  }
+  await report('declined', 'True')
+  await until({ status: 'True' }, 'declined')
+  await settle()
+  const before = passes(null).length + 1
+  const go = gate()
+  blocked = go
+  await set({ size: 2 }, 'busy')
+  await eventually(() => passes(null).length === before)
+
+  for (const name of stepping) for (const step of [1, 2, 3]) await report(name, 'Unknown', `step ${step}`)
+  await report('ended', 'True')
+  await report('declined', 'Unknown')
+  await client.patch(Part, at('drifted'), { metadata: { labels: { by: 'hand' } } })
+  await eventually(async () => (await metric('workqueue_depth')) === 5)
+  await set({ size: 2 }, 'edited')
+  await eventually(async () => (await metric('workqueue_depth')) === 6)
+  go.open()
+  for (const name of stepping) await until({ message: expect.stringContaining('step 3') }, name)
+  await settle()
+  const order = passes(null)
+    .slice(before)
+    .map(({ name }) => name)
+  // One turn in ten goes to a lower priority, so the first of the two may come anywhere.
+  expect(order.filter((name) => name !== stepping[0])).toEqual([...urgent, stepping[1]])
+  expect(order).toHaveLength(6)
 })
 
 test('sixteen objects are reconciled at once, and one object never twice at once', async () => {

@@ -1,7 +1,7 @@
 import { Aborter, onAbort } from '../../base/abort.js'
 import { TransientMap } from '../../base/transient.js'
 import type { IgnoredWakeUps } from '../../journal/records.js'
-import { conditionOf, type KubeObject, keyOf } from '../../kinds/object.js'
+import { type KubeObject, keyOf } from '../../kinds/object.js'
 import type { ActiveController } from '../active-controller.js'
 import type { PassResult } from '../pass/failure.js'
 import { Pass } from '../pass/pass.js'
@@ -18,6 +18,7 @@ import { Dependencies } from '../watches/dependencies.js'
 import type { ChangeReason, WakeReason } from '../watches/wake-reason.js'
 import { listenForWakeUps } from '../watches/wake-ups.js'
 import { type ControllerMetrics, controllerMetrics } from './controller-metrics.js'
+import { priorityAtStart, priorityOf } from './priority.js'
 import { Priority, type Request, WorkQueue } from './queue.js'
 import { SchedulerView } from './scheduler-view.js'
 import type { Stragglers } from './stragglers.js'
@@ -97,8 +98,7 @@ export class Scheduler {
 
   #start(objects: readonly KubeObject[]): void {
     for (const object of objects) {
-      const priority = looksSettled(object, this.#controller.condition) ? Priority.backlog : Priority.due
-      this.#queue.add(keyOf(object.metadata), priority, { type: 'start' })
+      this.#queue.add(keyOf(object.metadata), priorityAtStart(object, this.#controller.condition), { type: 'start' })
     }
   }
 
@@ -119,7 +119,7 @@ export class Scheduler {
     if (pass) pass.interrupt(reason)
     else if (this.shard?.admits(key) === false) return
     else if (state) this.#enqueue(key, state, reason)
-    else if (this.#controller.sources.root.get(key)) this.#queue.add(key, Priority.fresh, reason)
+    else if (this.#controller.sources.root.get(key)) this.#queue.add(key, priorityOf(reason), reason)
   }
 
   #enqueue(key: string, { echoes, loops }: ObjectState, reason: WakeReason): void {
@@ -132,7 +132,7 @@ export class Scheduler {
     if (reason.type === 'change' && reason.version === undefined) echoes.forget()
     if (slowedMs > 0) this.#noteIgnored(key, 'slowed', reason)
     if (slowedMs > 0) this.#queue.defer(key, slowedMs, reason)
-    else this.#queue.add(key, Priority.fresh, reason)
+    else this.#queue.add(key, priorityOf(reason), reason)
   }
 
   #endOutage(keys: Iterable<string>): void {
@@ -255,10 +255,4 @@ export class Scheduler {
     if (runtime.journal?.maxBytes)
       runtime.journal.ignore(name, key, why, runtime.clock.wallTime(), reason && causeOf(reason))
   }
-}
-
-function looksSettled(object: KubeObject, condition: string | undefined): boolean {
-  const found = condition ? conditionOf(object, condition) : undefined
-  const { deletionTimestamp, generation } = object.metadata
-  return !deletionTimestamp && found?.status === 'True' && found.observedGeneration === generation
 }
