@@ -185,3 +185,20 @@ test('after a rewind, an own write counts although a lost one had a later versio
   store.replace(new Map([['a', at('10')]]), '20', sequence)
   expect(store.get('a')).toEqual(at('21'))
 })
+
+test('a look-up finds an own write without visiting the others that the watch has yet to bring', () => {
+  let visits = 0
+  const store = new Store({
+    name: ({ metadata }) => {
+      visits++
+      return [metadata.name]
+    },
+  })
+  const objects = Array.from({ length: 100 }, (_, at) => ({
+    metadata: { name: `o-${at}`, uid: `u-${at}`, resourceVersion: String(at + 1) },
+  }))
+  for (const object of objects) store.recordWrite(object, true)
+  visits = 0
+  expect(store.lookUp(indexEntry('name', 'o-7'))).toEqual([objects[7]])
+  expect(visits).toBe(0)
+})

@@ -32,6 +32,8 @@ export class Store<T extends KubeObject> {
   /** Uids that this process deleted, with the sequence number of the write. */
   readonly #tombstones = new Map<string, number>()
   readonly #indexes: Indexes<T>
+  /** Of the own writes in the selection. A watch that lags lets these pile up, so a look-up must not visit them all. */
+  readonly #writtenIndexes: Indexes<T>
   #version = ''
   #sequence = 0
   /** The versions of own writes up to this sequence number are from a history that the server has lost. */
@@ -39,6 +41,7 @@ export class Store<T extends KubeObject> {
 
   constructor(indexes: IndexFunctions<T> = {}) {
     this.#indexes = new Indexes(indexes)
+    this.#writtenIndexes = new Indexes(indexes)
   }
 
   /** Where to resume the watch. */
@@ -62,17 +65,17 @@ export class Store<T extends KubeObject> {
 
   get(key: string): T | undefined {
     const written = this.#written.get(key)
-    const object = written ? (written.selected ? written.object : undefined) : this.#watched.get(key)
+    const object = written ? inSelection(written) : this.#watched.get(key)
     return object && !this.#tombstones.has(object.metadata.uid) ? object : undefined
   }
 
   list(): T[] {
-    return this.#collect(this.#watched.keys(), () => true)
+    return this.#collect(this.#watched.keys(), this.#writtenInSelection)
   }
 
   /** The objects filed under an index entry. */
   lookUp(entry: string): T[] {
-    return this.#collect(this.#indexes.keys(entry), (object) => this.entriesOf(object).includes(entry))
+    return this.#collect(this.#indexes.keys(entry), this.#writtenIndexes.keys(entry))
   }
 
   entriesOf(object: T | undefined): string[] {
@@ -89,6 +92,7 @@ export class Store<T extends KubeObject> {
     this.#written.set(key, { object, selected, sequence: ++this.#sequence })
     if (selected) this.#writtenInSelection.add(key)
     else this.#writtenInSelection.delete(key)
+    this.#writtenIndexes.move(key, inSelection(earlier), selected ? object : undefined)
   }
 
   /**
@@ -180,15 +184,15 @@ export class Store<T extends KubeObject> {
     })
   }
 
-  #collect(watchedKeys: Iterable<string>, admitsWritten: (object: T) => boolean): T[] {
+  #collect(watchedKeys: Iterable<string>, writtenKeys: Iterable<string>): T[] {
     const objects: T[] = []
     for (const key of watchedKeys) {
       const object = this.#written.has(key) ? undefined : this.get(key)
       if (object) objects.push(object)
     }
-    for (const key of this.#writtenInSelection) {
+    for (const key of writtenKeys) {
       const object = this.get(key)
-      if (object && admitsWritten(object)) objects.push(object)
+      if (object) objects.push(object)
     }
     return objects
   }
@@ -205,9 +209,14 @@ export class Store<T extends KubeObject> {
   }
 
   #dropWrite(key: string): void {
+    this.#writtenIndexes.move(key, inSelection(this.#written.get(key)), undefined)
     this.#written.delete(key)
     this.#writtenInSelection.delete(key)
   }
+}
+
+function inSelection<T>(write: OwnWrite<T> | undefined): T | undefined {
+  return write?.selected ? write.object : undefined
 }
 
 function changesThrough<T extends KubeObject>(key: string, states: readonly (T | undefined)[]): Change<T>[] {
