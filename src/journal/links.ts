@@ -35,6 +35,8 @@ export class Links {
     const known = this.#recent.get(version) ?? this.#older.get(version)
     if (known) return known
     if (this.#recent.size >= this.#capacity / 2) {
+      // A kept pass holds on to its links. Only a pass that was woken asks for the writer, and no more can be.
+      for (const link of this.#older.values()) if (!link.woke) link.writer = undefined
       this.#older = this.#recent
       this.#recent = new Map()
     }
