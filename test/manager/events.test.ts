@@ -44,3 +44,21 @@ test('a storm of routine Events is cut short and crowds no warning out, and a mi
   expect(await running.metrics()).toMatch(/^trimtab_events_dropped_total{type="Normal"} [89]\d\d$/m)
   expect(running.logs.filter(({ level }) => level === 'warn')).toHaveLength(1)
 })
+
+test('an Event that is repeated after a storm of others raises its count, and is not made again', async () => {
+  const { replica, set, Widget, ref, namespace } = await widgets()
+  const reconcile = (_, { event }) => {
+    event('Warning', 'Important', 'read this')
+    for (let step = 0; step < 3000; step++) event('Normal', 'Step', `step ${step}`)
+    event('Warning', 'Important', 'read this')
+    return ready()
+  }
+  const running = await replica({ reconcile })
+  await set()
+  await untilCondition(Widget, ref, 'Made')
+  const counts = async () =>
+    (await client.list(Event, { namespace, fields: { reason: 'Important' } })).map(({ count }) => count)
+  await eventually(async () => (await client.list(Event, { namespace })).length > 100)
+  await running.stop()
+  expect(await counts()).toEqual([2])
+})

@@ -20,19 +20,16 @@ export interface Occurrence {
   readonly bucket?: number | undefined
 }
 
-/** The repeats of one occurrence on one object. */
+/** The repeats of one occurrence on one object, from the first that was sent. */
 interface Series extends Occurrence {
-  /** Chosen when it is first sent. In a storm, most never are. */
-  name: string | undefined
+  readonly name: string
   readonly involvedObject: Subject
   readonly firstAt: number
   lastAt: number
   count: number
-  /** Whether an Event may exist for it. */
-  sent: boolean
   sentAt: number
   /** Set while repeats wait to be counted on the server. */
-  cancelTimer?: (() => void) | undefined
+  cancelTimer: (() => void) | undefined
 }
 
 const burst = 100
@@ -69,18 +66,24 @@ export class EventRecorder {
 
   record(object: KubeObject, occurrence: Occurrence): void {
     if (this.#closed) return
-    const series = this.#seriesOf(object, { ...occurrence, message: shortened(occurrence.message, 1024) })
-    series.count++
-    series.lastAt = this.#clock.wallTime()
-    const dueInMs = series.sent ? series.sentAt + repeatAfterMs - this.#clock.now() : 0
-    if (dueInMs <= 0) this.#publish(series)
-    else series.cancelTimer ??= this.#clock.startTimer(dueInMs, () => this.#publish(series))
+    const { source, type, reason } = occurrence
+    const message = shortened(occurrence.message, 1024)
+    const id = [object.metadata.uid, source, type, reason, message].join('\n')
+    const known = this.#series.get(id)
+    // What is dropped is not remembered, or a storm would push out the series whose Events exist.
+    if (!known && !this.#spend(type)) return
+    const series = known ?? this.#begin(object, { ...occurrence, message })
+    this.#series.delete(id)
+    this.#series.set(id, series)
+    if (this.#series.size >= keptSeries + forgottenAtOnce) this.#forgetOldest()
+    if (known) this.#noteRepeat(series)
+    else this.#publish(series, { mayExist: false })
   }
 
   /** Sends the counts that were waiting for their minute, and resolves when nothing is on its way. */
   async flush(): Promise<void> {
     await Promise.all(this.#sending)
-    for (const series of this.#series.values()) if (series.cancelTimer) this.#publish(series)
+    for (const series of this.#series.values()) if (series.cancelTimer) this.#publishCount(series)
     await Promise.all(this.#sending)
   }
 
@@ -90,47 +93,46 @@ export class EventRecorder {
     this.#closed = true
   }
 
-  #seriesOf({ apiVersion, kind, metadata }: KubeObject, occurrence: Occurrence): Series {
-    const { name, namespace, uid } = metadata
-    const id = [uid, occurrence.source, occurrence.type, occurrence.reason, occurrence.message].join('\n')
-    const series = this.#series.get(id) ?? {
-      name: undefined,
+  #begin({ apiVersion, kind, metadata: { name, namespace, uid } }: KubeObject, occurrence: Occurrence): Series {
+    const now = this.#clock.wallTime()
+    return {
+      name: `${uid}.${randomUUID().slice(-12)}`,
       ...occurrence,
       involvedObject: { apiVersion, kind, name, namespace, uid },
-      firstAt: this.#clock.wallTime(),
-      lastAt: 0,
-      count: 0,
-      sent: false,
+      firstAt: now,
+      lastAt: now,
+      count: 1,
       sentAt: 0,
+      cancelTimer: undefined,
     }
-    this.#series.delete(id)
-    this.#series.set(id, series)
-    if (this.#series.size >= keptSeries + forgottenAtOnce) this.#forgetOldest()
-    return series
+  }
+
+  #noteRepeat(series: Series): void {
+    series.count++
+    series.lastAt = this.#clock.wallTime()
+    const dueInMs = series.sentAt + repeatAfterMs - this.#clock.now()
+    if (dueInMs <= 0) this.#publishCount(series)
+    else series.cancelTimer ??= this.#clock.startTimer(dueInMs, () => this.#publishCount(series))
   }
 
   /** Many go at once, since a map is slow to find its first entry after each deletion. */
   #forgetOldest(): void {
     for (const [id, oldest] of this.#series) {
       if (this.#series.size <= keptSeries) return
-      if (oldest.cancelTimer) this.#publish(oldest)
+      if (oldest.cancelTimer) this.#publishCount(oldest)
       this.#series.delete(id)
     }
   }
 
-  #publish(series: Series): void {
-    const { type, sent } = series
+  #publishCount(series: Series): void {
     series.cancelTimer?.()
     series.cancelTimer = undefined
-    if (!this.#spend(type)) {
-      this.#metrics
-        .counter('trimtab_events_dropped_total', 'Events left out by the rate limit.', ['type'])
-        .inc({ type })
-      return
-    }
-    series.sent = true
+    if (this.#spend(series.type)) this.#publish(series, { mayExist: true })
+  }
+
+  #publish(series: Series, { mayExist }: { readonly mayExist: boolean }): void {
     series.sentAt = this.#clock.now()
-    const sending = this.#send(series, sent)
+    const sending = this.#send(series, mayExist)
       .catch((error: unknown) => this.#report(error))
       .finally(() => this.#sending.delete(sending))
     this.#sending.add(sending)
@@ -143,18 +145,23 @@ export class EventRecorder {
     this.#warned ||= forbidden
   }
 
+  /** False if the Event must be dropped, which is then counted. */
   #spend(type: Occurrence['type']): boolean {
     const budget = this.#budgets[type]
     const now = this.#clock.now()
     budget.left = Math.min(burst, budget.left + ((now - budget.at) / 1000) * perSecond)
     budget.at = now
-    if (budget.left < 1) return false
-    budget.left--
-    return true
+    const isAllowed = budget.left >= 1
+    if (isAllowed) budget.left--
+    else this.#countDropped(type)
+    return isAllowed
+  }
+
+  #countDropped(type: Occurrence['type']): void {
+    this.#metrics.counter('trimtab_events_dropped_total', 'Events left out by the rate limit.', ['type']).inc({ type })
   }
 
   async #send(series: Series, mayExist: boolean): Promise<unknown> {
-    series.name ??= `${series.involvedObject.uid}.${randomUUID().slice(-12)}`
     const { name, involvedObject, type, reason, message, source, count } = series
     const [firstTimestamp, lastTimestamp] = [timestamp(series.firstAt), timestamp(series.lastAt)]
     const client = this.#client.with({ subject: { ...involvedObject, bucket: series.bucket } })
