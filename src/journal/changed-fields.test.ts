@@ -25,10 +25,7 @@ test("a write's changes leave out defaults, and what others did since the writer
 test.each([
   [{ status: 'True', reason: 'Done' }, ['status.conditions[type=Ready].status']],
   [{ reason: 'Done' }, ['status.conditions[type=Ready].reason']],
-  [
-    { type: 'Synced', status: 'True' },
-    ['status.conditions[type=Synced].type', 'status.conditions[type=Synced].status'],
-  ],
+  [{ type: 'Synced', status: 'True' }, ['status.conditions[type=Synced]']],
 ])('a condition that changes by %o is told as %o', (change, fields) => {
   const condition = { type: 'Ready', status: 'False', reason: 'Waiting' }
   const [before, after] = [condition, { ...condition, ...change }].map((each) => ({ status: { conditions: [each] } }))

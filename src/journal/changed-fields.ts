@@ -5,7 +5,6 @@ import type { ChangedFields } from './records.js'
 
 export type ManagedFields = KubeObject['metadata']['managedFields']
 type Path = readonly (string | number)[]
-type Fields = Readonly<Record<string, unknown>>
 type WithStatus = KubeObject & { readonly status?: unknown }
 
 /** One field in which two versions of an object differ. */
@@ -48,15 +47,19 @@ export function namesOf(changes: readonly FieldChange[]): ChangedFields {
   return changes.length > maxFields ? { fields, moreFields: changes.length - maxFields } : { fields }
 }
 
-/** A map that came or went is told by its fields, so that a field has one path whatever stands beside it. */
+/**
+ * A map that came or went is told by its fields, so that a field has one path whatever stands beside it. A condition that
+ * takes the place of another is told as a whole.
+ */
 function changesAt(walk: Walk, name: string, before: unknown, after: unknown): FieldChange[] {
   const { path, changes } = walk
   if (before === after) return changes
   const count = changes.length
   const was = before ?? noFields
   const is = after ?? noFields
-  if (isRecord(was) && isRecord(is)) {
-    if (isTransition(path, was, is)) {
+  if (isRecord(was) && isRecord(is) && !(isCondition(path) && was.type !== is.type)) {
+    // A condition whose status changes has a new reason, message and time as well. They would crowd other fields out.
+    if (isCondition(path) && was.status !== is.status) {
       descend(walk, name, 'status', was.status, is.status)
       return changes
     }
@@ -73,10 +76,8 @@ function changesAt(walk: Walk, name: string, before: unknown, after: unknown): F
   return changes
 }
 
-/** A condition whose status changes has a new reason, message and time as well. They would crowd other fields out. */
-function isTransition(path: Path, before: Fields, after: Fields): boolean {
-  const isCondition = path.length === 3 && path[1] === 'conditions' && path[0] === 'status'
-  return isCondition && before.type === after.type && before.status !== after.status
+function isCondition(path: Path): boolean {
+  return path.length === 3 && path[1] === 'conditions' && path[0] === 'status'
 }
 
 function descend(walk: Walk, outer: string, step: string | number, before: unknown, after: unknown): void {
