@@ -82,7 +82,7 @@ async function measure(scenario) {
   const takeTurns = async (turn) => {
     for (const { run, contender, stages } of left) {
       const startedAt = performance.now()
-      const figures = await turn({ contender, stages, sized })
+      const figures = await turn({ contender, stages, sized, run })
       turns.add({ scenario, contender, run, figures })
       const rounded = JSON.stringify(figures, (_, value) => (value.toFixed ? Number(value.toFixed(2)) : value))
       const took = Math.round((performance.now() - startedAt) / 1000)

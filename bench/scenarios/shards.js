@@ -17,19 +17,21 @@ const callMs = 500
  * The Widgets' first passes are not timed, and the outside system answers them at once. It then holds its answers until
  * every Widget has been edited, so that the clock starts on a full backlog.
  */
-export async function shardThroughput({ contender, sized }) {
+export async function shardThroughput({ contender, sized, run }) {
   const count = sized(2000)
+  // The names decide how full each bucket is, and so the result. With the same ones, more runs would tell nothing more.
+  const first = (run - 1) * count
   const outside = await startOutsideSystem()
   try {
     return await withReplicas(contender, 'outside-calls', outside.env, async (group) => {
       const { client, ready, replicas, during, quiet } = group
       const cpuSeconds = () => replicas.reduce((sum, replica) => sum + replica.cpuSeconds, 0)
-      await createWidgets(client, count)
+      await createWidgets(client, count, first)
       await during(ready.count(count))
       const release = outside.slowDown()
       const edited = []
       await forEachOf(count, async (index) => {
-        edited.push(await client.patch(Widget, nameOf(index), { spec: { text: 'edited' } }))
+        edited.push(await client.patch(Widget, nameOf(first + index), { spec: { text: 'edited' } }))
       })
       await quiet()
       const [atOnce, cpuBefore, releasedAt] = [outside.calls.length - count, cpuSeconds(), performance.now()]

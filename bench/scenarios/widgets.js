@@ -41,9 +41,9 @@ export function widgets({ contender, stages, sized }, count = sized(3000)) {
   })
 }
 
-export function createWidgets(client, count) {
+export function createWidgets(client, count, first = 0) {
   return forEachOf(count, (index) =>
-    client.create(Widget, { metadata: { name: nameOf(index) }, spec: { text: `text ${index}` } }),
+    client.create(Widget, { metadata: { name: nameOf(first + index) }, spec: { text: `text ${index}` } }),
   )
 }
 
