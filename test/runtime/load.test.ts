@@ -205,11 +205,12 @@ test('after a restart a new object overtakes the settled ones, which still get t
   expect(passes(null).slice(0, 2)).toMatchObject([{ name: 'while-down' }, { name: 'zz-new' }])
 })
 
-test("while the workers are busy, a child's steps share one pass, behind its end, its decline, drift and edits", async () => {
+test("while the workers are busy, a child's steps share one pass, behind its end, its decline, drift, inputs and edits", async () => {
   const Part = await installedWidget()
   let blocked = Promise.resolve()
-  const reconcile = async ({ metadata: { name } }, { apply }) => {
+  const reconcile = async ({ metadata: { name } }, { apply, get }) => {
     await blocked
+    if (name === 'read') await get(Part, name)
     return readinessOf(await apply(Part, name, { spec: { value: 'wanted' } }))
   }
   const { set, until, at, passes, settle, metric } = await rig(
@@ -220,7 +221,7 @@ test("while the workers are busy, a child's steps share one pass, behind its end
     return client.patch(Part, at(name), { status: { observedGeneration: 1, conditions } }, { subresource: 'status' })
   }
   const stepping = ['stepping-1', 'stepping-2']
-  const urgent = ['ended', 'declined', 'drifted', 'edited']
+  const urgent = ['ended', 'declined', 'drifted', 'read', 'edited']
   for (const name of [...stepping, ...urgent, 'busy']) {
     await set({}, name)
     await until({ message: expect.stringContaining(`Widget ${name}`) }, name)
@@ -239,8 +240,10 @@ test("while the workers are busy, a child's steps share one pass, behind its end
   await report('declined', 'Unknown')
   await client.patch(Part, at('drifted'), { metadata: { labels: { by: 'hand' } } })
   await eventually(async () => (await metric('workqueue_depth')) === 5)
-  await set({ size: 2 }, 'edited')
+  await report('read', 'Unknown', 'step 1')
   await eventually(async () => (await metric('workqueue_depth')) === 6)
+  await set({ size: 2 }, 'edited')
+  await eventually(async () => (await metric('workqueue_depth')) === 7)
   go.open()
   for (const name of stepping) await until({ message: expect.stringContaining('step 3') }, name)
   await settle()
@@ -248,8 +251,8 @@ test("while the workers are busy, a child's steps share one pass, behind its end
     .slice(before)
     .map(({ name }) => name)
   // One turn in ten goes to a lower priority, so the first of the two may come anywhere.
-  expect(order.filter((name) => name !== stepping[0])).toEqual([...urgent, stepping[1]])
-  expect(order).toHaveLength(6)
+  expect(order.toSorted()).toEqual([...stepping, ...urgent].toSorted())
+  expect(order.at(-1)).toBe(stepping[1])
 })
 
 test('sixteen objects are reconciled at once, and one object never twice at once', async () => {

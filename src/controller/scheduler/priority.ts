@@ -14,11 +14,12 @@ export function priorityAtStart(object: KubeObject, condition: string | undefine
 }
 
 /**
- * A step of a rollout mostly changes only the wording of a condition, so it waits behind other changes. While the
- * workers are busy, several steps then share one pass and one status write.
+ * A step of a child's rollout mostly changes only the wording of a condition, so it waits behind other changes. While
+ * the workers are busy, several steps then share one pass and one status write. An input is never taken for a step: the
+ * cache may hold too little of it to judge.
  */
 export function priorityOf(reason: WakeReason): Priority {
-  if (reason.type !== 'change' || reason.source === 'object') return Priority.fresh
+  if (reason.type !== 'change' || reason.source !== 'child') return Priority.fresh
   const { previous, current } = reason.change
   const isStep =
     previous && current && differInStatusOnly(previous, current) && isProgressing(current) && isProgressing(previous)
