@@ -19,7 +19,7 @@ const callMs = 500
  */
 export async function shardThroughput({ contender, sized, run }) {
   const count = sized(2000)
-  // The names decide how full each bucket is, and so the result. With the same ones, more runs would tell nothing more.
+  // The names decide how full each bucket is, so each run has its own.
   const first = (run - 1) * count
   const outside = await startOutsideSystem()
   try {
