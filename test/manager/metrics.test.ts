@@ -139,9 +139,9 @@ test('a sum of trimtab_objects adds up across classes, and counts once an object
         metric('trimtab_objects', 'kind="Widget"', `condition="${condition}"`, `status="${status}"`, ...more),
       ),
     )
-  // A stalled condition makes Ready false before the other controller has run, so each is waited for.
+  // Each controller writes in its own time and counts from its own watch, so no sum vouches for another.
   await eventually(async () => expect(await sums('Made')).toEqual([1, 2, 0]))
   await eventually(async () => expect(await sums('Checked')).toEqual([3, 0, 0]))
-  expect(await sums('Ready')).toEqual([1, 2, 0])
+  await eventually(async () => expect(await sums('Ready')).toEqual([1, 2, 0]))
   expect(await sums('Ready', 'controller="bad"')).toEqual([0, 2, 0])
 })
