@@ -1,8 +1,8 @@
 // Debian's registry on loopback, and base images in it. scripts/check-package.js uses this too, so it imports no Vitest.
 import { spawn } from 'node:child_process'
 import { createHash } from 'node:crypto'
-import { cpSync, mkdirSync, mkdtempSync, writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { cpSync, mkdirSync, mkdtempSync, realpathSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
 import { debianProgram, execute, skopeo } from '../support/programs.js'
 
 export const architecture = process.arch === 'x64' ? 'amd64' : process.arch
@@ -35,7 +35,7 @@ async function pushImage(scratch, reference, arch, files, ...flags) {
   const folder = mkdtempSync(join(scratch, 'base-'))
   const image = `${folder}/layout:base`
   mkdirSync(join(folder, 'root'))
-  for (const [path, source] of files) cpSync(source, join(folder, 'root', path), { dereference: true })
+  for (const [path, source] of files) cpSync(realpathSync(source), join(folder, 'root', path))
   await umoci('init', '--layout', join(folder, 'layout'))
   await umoci('new', '--image', image)
   await execute('tar', ['-cf', 'layer.tar', '--owner=0', '--group=0', '-C', 'root', '.'], { cwd: folder })
@@ -51,7 +51,9 @@ export async function pushNodeBase(scratch, host, programs = []) {
     [process.execPath, ...programs].map((path) => execute('ldd', [path]).catch((error) => error)),
   )
   const libraries = new Set(listings.flatMap(({ stdout }) => stdout.match(/\/\S+(?= \(0x)/g) ?? []))
-  const files = [['usr/local/bin/node', process.execPath], ...[...libraries].map((path) => [path, path])]
+  // Some builds of Node find their libraries by a path from their own folder, so those move with it.
+  const moved = (path) => path.replace(`${dirname(process.execPath)}/`, '/usr/local/bin/')
+  const files = [process.execPath, ...libraries].map((path) => [moved(path), path])
   return pushImage(scratch, `${host}/node:here`, architecture, files)
 }
 

@@ -1,5 +1,5 @@
 import { existsSync, readFileSync, realpathSync } from 'node:fs'
-import { createRequire, register } from 'node:module'
+import module, { createRequire } from 'node:module'
 import { dirname } from 'node:path'
 import { fileURLToPath, pathToFileURL } from 'node:url'
 import { MessageChannel, type MessagePort, receiveMessageOnPort } from 'node:worker_threads'
@@ -7,7 +7,7 @@ import { createJiti } from 'jiti'
 import { framesOf } from '../../base/errors.js'
 import { packagePath } from '../../base/package-path.js'
 import { compiledPath } from '../../image/compiled.js'
-import { type HookData, isAuthors } from './import-hooks.js'
+import { type HookData, initialize, isAuthors, resolveInThread } from './import-hooks.js'
 
 const ownRequire = createRequire(import.meta.url)
 const loads = new Int32Array(new SharedArrayBuffer(4))
@@ -27,7 +27,7 @@ export async function importDefault(
   const path = realpathSync(file)
   const alias = { ...entryPoints }
   if (!resolved('zod', path)) alias.zod = dirname(ownRequire.resolve('zod/package.json'))
-  // jiti leaves plain ES modules to Node, which knows no alias. Its hooks cost a thread, so they come only if needed.
+  // jiti leaves plain ES modules to Node, which knows no alias. Its hooks may cost a thread, so they come only if needed.
   const hasOtherCopy = (resolved('trimtab', path) ?? entryPoints.trimtab) !== entryPoints.trimtab
   if (onSource || hasOtherCopy) imported ??= registerHooks(entryPoints)
 
@@ -70,8 +70,16 @@ export function placeOf(error: unknown): string | undefined {
 
 function registerHooks(entryPoints: HookData['entryPoints']): MessagePort {
   const { port1, port2: port } = new MessageChannel()
-  const hooks = pathToFileURL(packagePath('dist/cli/loading/import-hooks.js'))
-  register<HookData>(hooks, { data: { entryPoints, loads, port }, transferList: [port] })
+  const data = { entryPoints, loads, port }
+  // Node 20 has only `register`, and from Node 26 on that prints a warning.
+  const { registerHooks: inThread } = module as { registerHooks?: (hooks: { resolve: typeof resolveInThread }) => void }
+  if (inThread) {
+    initialize(data)
+    inThread({ resolve: resolveInThread })
+  } else {
+    const hooks = pathToFileURL(packagePath('dist/cli/loading/import-hooks.js'))
+    module.register<HookData>(hooks, { data, transferList: [port] })
+  }
   return port1
 }
 

@@ -1,5 +1,6 @@
-// Node runs this file on its loader thread, for the modules that it imports by itself and not through jiti.
-import type { InitializeHook, ResolveHook } from 'node:module'
+// Module hooks, for what Node imports by itself and not through jiti. A Node without `module.registerHooks` runs this
+// file on its loader thread, and calls `initialize` and `resolve`.
+import type { InitializeHook, ResolveFnOutput, ResolveHook, ResolveHookContext } from 'node:module'
 import { fileURLToPath, pathToFileURL } from 'node:url'
 import type { MessagePort } from 'node:worker_threads'
 import { packagePath } from '../../base/package-path.js'
@@ -24,9 +25,24 @@ export const initialize: InitializeHook<HookData> = (given) => {
   data = given
 }
 
-export const resolve: ResolveHook = async (specifier, context, next) => {
+export const resolve: ResolveHook = async (specifier, context, next) => fresh(await next(aliased(specifier), context))
+
+/** As `resolve`, for `module.registerHooks`. That is asked about `require` too, whose cache can be cleared instead. */
+export function resolveInThread(
+  specifier: string,
+  context: ResolveHookContext,
+  next: (specifier: string, context: ResolveHookContext) => ResolveFnOutput,
+): ResolveFnOutput {
+  const isImport = [...context.conditions].includes('import')
+  return isImport ? fresh(next(aliased(specifier), context)) : next(specifier, context)
+}
+
+function aliased(specifier: string): string {
   const own = Object.hasOwn(data.entryPoints, specifier) && data.entryPoints[specifier]
-  const resolved = await next(own ? pathToFileURL(own).href : specifier, context)
+  return own ? pathToFileURL(own).href : specifier
+}
+
+function fresh(resolved: ResolveFnOutput): ResolveFnOutput {
   const load = Atomics.load(data.loads, 0)
   if (load === 0 || !resolved.url.startsWith('file:') || !isAuthors(fileURLToPath(resolved.url))) return resolved
   data.port.postMessage(fileURLToPath(resolved.url))
