@@ -94,4 +94,5 @@ test('the digest of paths is a stored format, and stays as it is', () => {
   expect(pathsDigest({ z: { 'b"': 1, a: {} }, list: [{ c: 1, d: [1, 2] }, null], gone: undefined })).toBe(
     'raHgHrxIG6skVhbO',
   )
+  expect(pathsDigest({ 'a.b/c-d_E9': 1, '': 1, 'a\\b': 1, 'line\n': 1, é: 1, '\ud800': 1 })).toBe('uqCIIrPbQ2negF3D')
 })

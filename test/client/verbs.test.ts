@@ -42,6 +42,14 @@ test('apply keeps any text as it is', async () => {
   expect((await client.apply(ConfigMap, 'a', { data })).data).toEqual(data)
 })
 
+test('apply sends the draft as it was when it was called', async () => {
+  const client = await fresh()
+  const data = { step: 'first' }
+  const applying = client.apply(ConfigMap, 'a', { data })
+  data.step = 'second'
+  expect((await applying).data).toEqual({ step: 'first' })
+})
+
 test('lists in pages, with types, selectors, compression and metadata only; deletes by selector', async () => {
   const client = await fresh()
   const selection = { namespace: client.namespace, labels: { set: 'big' } }

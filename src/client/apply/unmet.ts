@@ -27,9 +27,14 @@ function shapeOf(value: unknown): string {
   if (!isRecord(value)) return ''
   let shape = ''
   for (const field of Object.keys(value).sort()) {
-    if (value[field] !== undefined) shape += `${shape && ','}${JSON.stringify(field)}${shapeOf(value[field])}`
+    if (value[field] !== undefined) shape += `${shape && ','}${quoted(field)}${shapeOf(value[field])}`
   }
   return `{${shape}}`
+}
+
+/** As `JSON.stringify`. Most names need no escape, and the test is much the quicker. */
+function quoted(field: string): string {
+  return /^[\w./-]*$/.test(field) ? `"${field}"` : JSON.stringify(field)
 }
 
 function projection(desired: unknown, live: unknown): unknown {

@@ -46,8 +46,12 @@ export function parse<T>(text: string): T {
   }
 }
 
-/** The server reads an apply as YAML, which refuses or folds some characters that JSON may leave unescaped. */
+/** The server reads an apply as YAML, which refuses or folds these, and JSON may leave them unescaped. */
+const unsafeInYaml = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g
+
 export function serialise(body: unknown): string {
-  const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`
-  return JSON.stringify(body).replace(/[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, escaped)
+  const text = JSON.stringify(body)
+  // Few bodies hold any, and a search is much the quicker.
+  if (text.search(unsafeInYaml) < 0) return text
+  return text.replace(unsafeInYaml, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`)
 }
