@@ -114,7 +114,7 @@ export class Cache {
 }
 
 function groupOf(kind: Kind, name = ''): string {
-  return `${kindId(kind)}/${name}`
+  return name ? `${kindId(kind)}/${name}` : kindId(kind)
 }
 
 const identities = new WeakMap<object, number>()

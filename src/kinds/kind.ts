@@ -108,9 +108,17 @@ export function groupOf(apiVersion: string): string {
   return apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')))
 }
 
+/** A pass looks its kinds up many times, and a string that is used again need not be hashed again. */
+const ids = new WeakMap<object, string>()
+
 /** Equal for two descriptors of one kind and version. */
-export function kindId({ apiVersion, kind }: { readonly apiVersion: string; readonly kind: string }): string {
-  return `${apiVersion}/${kind}`
+export function kindId(kind: { readonly apiVersion: string; readonly kind: string }): string {
+  let id = ids.get(kind)
+  if (id === undefined) {
+    id = `${kind.apiVersion}/${kind.kind}`
+    if (Object.isFrozen(kind)) ids.set(kind, id)
+  }
+  return id
 }
 
 /** The name that kubectl and the server's errors use, such as `deployments.apps`. */

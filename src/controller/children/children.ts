@@ -37,9 +37,11 @@ export async function childrenOf(pass: ChildWriter, cluster: ClusterHandle, kind
 export async function markedFor(pass: ChildWriter, cluster: ClusterHandle, kind: Kind): Promise<KubeObject[]> {
   const informers = await childInformers(pass, cluster, kind)
   if (pass.controller.shard) await recallChildren(pass)
-  const entries = [childrenEntry(pass.root.object), namesakesEntry(pass.root.object)]
-  const found = informers.flatMap(({ store }) => entries.flatMap((entry) => store.lookUp(entry)))
-  return ownedAmong(pass, [...new Set(found)])
+  const found = new Set<KubeObject>()
+  for (const entry of [childrenEntry(pass.root.object), namesakesEntry(pass.root.object)]) {
+    for (const { store } of informers) for (const child of store.lookUp(entry)) found.add(child)
+  }
+  return ownedAmong(pass, [...found])
 }
 
 /** The metadata of what bears this object's uid, from the server, which also knows of a create whose answer was lost. */

@@ -37,6 +37,7 @@ export function makeContext(pass: Pass): PassContext {
   const { runtime } = controller
   const shared = (kind: Kind): Kind => declared(pass, pass.local, 'patches', declared(pass, pass.local, 'reads', kind))
   const context: Omit<PassContext, 'signal'> & { [signalOf](): AbortSignal } = {
+    [signalOf]: () => pass.signal,
     log: pass.reporter.log,
     ...clusterContext(pass, pass.local),
     ...podVerbs(pass),
@@ -67,7 +68,6 @@ export function makeContext(pass: Pass): PassContext {
       const user = `system:serviceaccount:${namespace}:${name}`
       return clusterView(pass, pass.handleOn(runtime.clusters.impersonating(user, (release) => pass.onEnd(release))))
     },
-    [signalOf]: () => pass.signal,
   }
   return Object.defineProperty(context, 'signal', lazySignal) as typeof context & Pick<PassContext, 'signal'>
 }

@@ -109,6 +109,7 @@ export async function untilReadable(pass: Reader, cluster: ClusterHandle, inform
 }
 
 export function inOrder(objects: KubeObject[]): KubeObject[] {
+  if (objects.length < 2) return objects
   const keyed = objects.map((object) => ({ object, key: keyOf(object.metadata) }))
   return keyed.sort((a, b) => (a.key < b.key ? -1 : 1)).map(({ object }) => object)
 }

@@ -80,7 +80,12 @@ export class Calls {
 
   /** Runs the author's function until it, and every call that it began, has settled. */
   async run<T>(work: () => T | Promise<T>): Promise<T> {
-    const [result] = await Promise.allSettled([current.run(this, async () => work())])
+    let result: PromiseSettledResult<T>
+    try {
+      result = { status: 'fulfilled', value: await current.run(this, async () => work()) }
+    } catch (reason) {
+      result = { status: 'rejected', reason }
+    }
     // Whatever handles the failure of a call that is still in progress, the outcome has not taken it into account.
     const awaited = new Set(this.#failed?.keys())
     await this.settled()
@@ -109,7 +114,7 @@ export class Calls {
       if (this.#pending.size > 0) await Promise.allSettled(pending())
       // Lets the code that awaited them go on, and Node report the rejections that nothing handled.
       await setImmediate()
-    } while (pending().length > 0)
+    } while (this.#pending.size > 0 && pending().length > 0)
   }
 
   /** Makes a call that the pass will wait for. `name` reads as the author wrote it, such as `apply(Service, web)`. */

@@ -20,11 +20,10 @@ export type Hold = { readonly cause: 'someone-else' } | { readonly cause: 'pause
 
 export function holdOn(controller: Controller, object: KubeObject, parent?: KubeObject): Hold | undefined {
   if (isExternallyManaged(object) !== (controller.externalManager ?? false)) return { cause: 'someone-else' }
-  const causes = [
-    ...(parent && fieldAt(parent, 'spec', 'paused') === true
-      ? [`${parent.kind} ${parent.metadata.name} has spec.paused`]
-      : []),
-    ...(object.metadata.annotations?.[pausedAnnotation] !== undefined ? [`annotation ${pausedAnnotation} is set`] : []),
-  ]
+  const causes: string[] = []
+  if (parent && fieldAt(parent, 'spec', 'paused') === true)
+    causes.push(`${parent.kind} ${parent.metadata.name} has spec.paused`)
+  if (object.metadata.annotations?.[pausedAnnotation] !== undefined)
+    causes.push(`annotation ${pausedAnnotation} is set`)
   return causes.length > 0 ? { cause: 'paused', message: causes.join(', ') } : undefined
 }

@@ -60,6 +60,8 @@ export class EchoFilter {
  */
 export function mayBeWrittenBy({ metadata: { managedFields } }: KubeObject, fieldManager: string | undefined): boolean {
   if (!managedFields) return true
-  const latest = managedFields.reduce((most, { time = '' }) => (time > most ? time : most), '')
-  return managedFields.some(({ manager, time }) => manager === fieldManager && time === latest)
+  let latest = ''
+  for (const { time = '' } of managedFields) if (time > latest) latest = time
+  for (const { manager, time } of managedFields) if (manager === fieldManager && time === latest) return true
+  return false
 }

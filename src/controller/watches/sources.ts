@@ -4,7 +4,7 @@ import type { Partition } from '../../cache/partition.js'
 import { hasCode } from '../../client/errors.js'
 import { ConfigMap, Secret } from '../../kinds/built-in.js'
 import { type Kind, kindId, type WatchOptions } from '../../kinds/kind.js'
-import { addressOf, type KubeObject } from '../../kinds/object.js'
+import type { KubeObject } from '../../kinds/object.js'
 import { requirementsOf } from '../../kinds/selector.js'
 import { watched } from '../../kinds/watched.js'
 import type { Controller, Watch } from '../api/declaration.js'
@@ -27,7 +27,11 @@ export class Source {
   }
 
   get(key: string): KubeObject | undefined {
-    return this.covering(addressOf(key).namespace)?.store.get(key)
+    for (const { store } of this.informers) {
+      const object = store.get(key)
+      if (object) return object
+    }
+    return undefined
   }
 
   list(): KubeObject[] {

@@ -34,9 +34,10 @@ export function listenForWakeUps(controller: ActiveController, waker: Waker): ()
   ): (() => void) =>
     source.listen({
       onChange: (change, cause, managedFields) => {
-        const keys = [change.previous, change.current].flatMap((object) => (object ? keysOf(object) : []))
+        const keys = new Set(change.previous && keysOf(change.previous))
+        if (change.current) for (const key of keysOf(change.current)) keys.add(key)
         const reason = changeReason(role, change, cause, managedFields)
-        for (const key of new Set(keys)) if (key) waker.wake(key, reason)
+        for (const key of keys) if (key) waker.wake(key, reason)
       },
     })
   const stops = [
