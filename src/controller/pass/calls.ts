@@ -80,12 +80,7 @@ export class Calls {
 
   /** Runs the author's function until it, and every call that it began, has settled. */
   async run<T>(work: () => T | Promise<T>): Promise<T> {
-    let result: PromiseSettledResult<T>
-    try {
-      result = { status: 'fulfilled', value: await current.run(this, async () => work()) }
-    } catch (reason) {
-      result = { status: 'rejected', reason }
-    }
+    const [result] = await Promise.allSettled([current.run(this, async () => work())])
     // Whatever handles the failure of a call that is still in progress, the outcome has not taken it into account.
     const awaited = new Set(this.#failed?.keys())
     await this.settled()
