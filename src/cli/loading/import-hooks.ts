@@ -27,7 +27,7 @@ export const initialize: InitializeHook<HookData> = (given) => {
 
 export const resolve: ResolveHook = async (specifier, context, next) => fresh(await next(aliased(specifier), context))
 
-/** As `resolve`, for `module.registerHooks`. That is asked about `require` too, whose cache can be cleared instead. */
+/** As `resolve`, for `module.registerHooks`. That is asked about `require` too, which is left alone as in Node 20. */
 export function resolveInThread(
   specifier: string,
   context: ResolveHookContext,
