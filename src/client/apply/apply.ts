@@ -10,7 +10,6 @@ import { type Applier, claiming, memberFor, ownersAt, ownersOf } from './field-s
 export interface ApplyCall<T extends KubeObject> extends Applier {
   readonly force: boolean
   readonly dryRun: boolean
-  /** It reads the draft before it returns. */
   apply(draft: Manifest): Promise<T>
   patch(operations: readonly object[], dryRun: boolean): Promise<T>
   get(): Promise<T>
@@ -27,16 +26,13 @@ const maxAttempts = 5
  * it keeps defaults that the draft rules out. Only an apply that meets one of these costs more than one request.
  */
 export async function applyWhole<T extends KubeObject>(call: ApplyCall<T>, given: Manifest): Promise<T> {
-  // As the server reads it, and safe from the caller's later changes. Most applies never need it parsed.
-  const text = JSON.stringify(given)
-  const mayHoldEmpty = text.includes('{}') || text.includes('[]')
+  // As the server reads it: a map whose values are all undefined is empty.
+  const draft: Manifest = JSON.parse(JSON.stringify(given))
   for (let attempt = 1; ; attempt++) {
     try {
-      if (attempt === 1 && !mayHoldEmpty) return await call.apply(given)
-      return await applyKeepingEmpty(call, JSON.parse(text))
+      return await applyKeepingEmpty(call, draft)
     } catch (refusal) {
       if (!hasCode(refusal, 422)) throw refusal
-      const draft: Manifest = JSON.parse(text)
       const cleared = await clearTheWay(call, draft, refusal).catch((error: unknown) => {
         // Our own lock is no reason to fail. The caller's is.
         if (!isConflict(error) || draft.metadata.resourceVersion || attempt === maxAttempts) throw error
